@@ -1,0 +1,15 @@
+libopsample_a_SOURCES += \
+	%D%/alloc.c %D%/alloc.h \
+	%D%/base.h \
+	%D%/buffer.h \
+	%D%/caller.c %D%/caller.h \
+	%D%/cursor.h \
+	%D%/decompress.c %D%/decompress.h \
+	%D%/error.c %D%/error.h \
+	%D%/file.c %D%/file.h \
+	%D%/output_file.c %D%/output_file.h \
+	%D%/string_pool.c %D%/string_pool.h \
+	%D%/table.c %D%/table.h \
+	%D%/text.c %D%/text.h \
+	%D%/units.c %D%/units.h \
+	%D%/vector.c %D%/vector.h

@@ -1,0 +1,43 @@
+#include "base/alloc.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+void *must_have(void *memory)
+{
+	if (!memory) {
+		fputs("opsample: out of memory; free some, or raise the limit (ulimit -v)\n",
+		      stderr);
+		_exit(EXIT_FAILURE);
+	}
+	return memory;
+}
+
+void *allocate(size_t count, size_t size)
+{
+	return must_have(calloc(count ?: 1, size));
+}
+
+void *reallocate(void *memory, size_t count, size_t size)
+{
+	return must_have(reallocarray(memory, count ?: 1, size));
+}
+
+char *string_copy(const char *text)
+{
+	return must_have(strdup(text));
+}
+
+char *string_format(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	int length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	return must_have(length < 0 ? NULL : text);
+}

@@ -1,0 +1,22 @@
+/*
+ * Allocation that cannot fail.
+ *
+ * Any prefix of a recording is valid, so running out of memory loses nothing that error paths
+ * could have saved. Sizes that come from input are checked against a limit before they get here.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#define PRINTF(format_at, arguments_at) __attribute__((format(printf, format_at, arguments_at)))
+
+/** Return @memory, or end the program with a message if it is NULL. */
+void *must_have(void *memory) __attribute__((returns_nonnull));
+
+/** Zeroed memory for @count items. The caller frees it, as with all below. */
+void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+void *reallocate(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+char *string_copy(const char *text) __attribute__((returns_nonnull));
+char *string_format(const char *format, ...) PRINTF(1, 2) __attribute__((returns_nonnull));
+
+#define NEW(type) ((type *)allocate(1, sizeof(type)))

@@ -1,0 +1,27 @@
+#include "base/error.h"
+
+#include <stdarg.h>
+
+void error_format(struct error *error, const char *format, ...)
+{
+	struct error fresh; // the arguments may quote the old text
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(fresh.text, sizeof(fresh.text), format, arguments);
+	va_end(arguments);
+	*error = fresh;
+}
+
+void note(const struct notes *notes, const char *format, ...)
+{
+	char text[1024];
+	va_list arguments;
+
+	if (!notes)
+		return;
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	notes->take(notes->context, text);
+}

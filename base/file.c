@@ -1,0 +1,136 @@
+#include "base/file.h"
+
+#include <dirent.h>
+#include <linux/openat2.h>
+#include <stdarg.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "base/units.h"
+
+#define KERNEL_FILE_LIMIT (256 * MIB)
+
+static int open_handle(int root, const char *path)
+{
+	struct open_how how = {
+		.flags = O_PATH | O_CLOEXEC,
+		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
+	};
+
+	if (root == AT_FDCWD)
+		return open(path, O_PATH | O_CLOEXEC);
+	return (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+}
+
+int file_open_regular(int root, const char *path)
+{
+	// Opening a device can have effects, so look through a handle first.
+	AUTO_CLOSE int handle = open_handle(root, path);
+	struct stat status;
+
+	if (handle < 0 || fstat(handle, &status))
+		return -errno;
+	if (!S_ISREG(status.st_mode))
+		return S_ISDIR(status.st_mode) ? -EISDIR : -ENODEV;
+
+	AUTO_FREE char *same_file = string_format("/proc/self/fd/%d", handle);
+	int fd = open(same_file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return fd < 0 ? -errno : fd;
+}
+
+int file_from_memory(const void *bytes, size_t size)
+{
+	AUTO_CLOSE int fd = memfd_create("opsample", MFD_CLOEXEC);
+
+	if (fd < 0)
+		return -errno;
+	return file_write_all(fd, bytes, size) ?: TAKE_FD(fd);
+}
+
+int file_read_all(int fd, size_t limit, byte_buffer *content)
+{
+	while (content->count <= limit) {
+		vector_reserve(content, content->count + 4 * KIB);
+		ssize_t size = TEMP_FAILURE_RETRY(read(fd, content->items + content->count,
+						       content->capacity - content->count));
+		if (size <= 0)
+			return size ? -errno : 0;
+		content->count += size;
+	}
+	return -EFBIG;
+}
+
+int file_read_at(int fd, void *bytes, size_t size, u64 offset)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t part = TEMP_FAILURE_RETRY(
+			pread(fd, (char *)bytes + done, size - done, (off_t)(offset + done)));
+		if (part <= 0)
+			return part ? -errno : -ENODATA;
+		done += part;
+	}
+	return 0;
+}
+
+int file_write_all(int fd, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t part =
+			TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
+
+		if (part < 0)
+			return -errno;
+		done += part;
+	}
+	return 0;
+}
+
+int kernel_file_read(const char *path, byte_buffer *content)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? -errno : file_read_all(fd, KERNEL_FILE_LIMIT, content);
+}
+
+char *kernel_file_text(const char *path_format, ...)
+{
+	byte_buffer content = { 0 };
+	char path[PATH_MAX];
+	va_list arguments;
+
+	va_start(arguments, path_format);
+	vsnprintf(path, sizeof(path), path_format, arguments);
+	va_end(arguments);
+
+	int err = kernel_file_read(path, &content);
+	if (err) {
+		vector_deinit(&content);
+		errno = -err;
+		return NULL;
+	}
+	if (content.count && *vector_last(&content) == '\n')
+		content.count--;
+	return buffer_text(&content);
+}
+
+long kernel_file_number(const char *path, long fallback)
+{
+	AUTO_FREE char *text = kernel_file_text("%s", path);
+
+	return text && *text ? strtol(text, NULL, 10) : fallback;
+}
+
+int folder_list_numbers(const char *folder, id_vector *ret)
+{
+	DIR *entries = opendir(folder);
+	u64 number;
+
+	if (!entries)
+		return -errno;
+	for (struct dirent *entry; (entry = readdir(entries));)
+		if (parse_number(entry->d_name, &number) == 0)
+			vector_push(ret, number);
+	closedir(entries);
+	return 0;
+}

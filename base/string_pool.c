@@ -1,0 +1,28 @@
+#include "base/string_pool.h"
+
+void string_pool_init(struct string_pool *pool)
+{
+	pool->strings.base = MAP_OF(struct pooled_string, hash);
+	string_pool_add(pool, "");
+}
+
+void string_pool_deinit(struct string_pool *pool)
+{
+	table_each(string, &pool->strings)
+		free(string->text);
+	table_clear(&pool->strings.base);
+}
+
+string_id string_pool_add(struct string_pool *pool, const char *text)
+{
+	// A string whose hash is taken by another takes the next one.
+	for (u64 hash = hash_bytes(text, strlen(text));; hash++) {
+		string_id id = table_intern(&pool->strings.base, &hash);
+		struct pooled_string *string = &pool->strings.rows[id];
+
+		if (!string->text)
+			string->text = string_copy(text);
+		if (string_equal(string->text, text))
+			return id;
+	}
+}

@@ -1,0 +1,127 @@
+#include "base/table.h"
+
+static u64 mix(u64 value)
+{
+	unsigned __int128 product = (unsigned __int128)value * UINT64_C(0x9e3779b97f4a7c15);
+
+	return (u64)product ^ (u64)(product >> 64);
+}
+
+u64 hash_bytes(const void *bytes, size_t size)
+{
+	const u8 *at = bytes;
+	u64 hash = size, word;
+
+	for (; size >= sizeof(word); at += sizeof(word), size -= sizeof(word)) {
+		memcpy(&word, at, sizeof(word));
+		hash = mix(hash ^ word);
+	}
+	for (word = 0; size; size--)
+		word = word << 8 | *at++;
+	return mix(hash ^ word);
+}
+
+static size_t slot_mask(const struct table *table)
+{
+	return 2 * (size_t)table->capacity - 1;
+}
+
+static size_t home_of(const struct table *table, const void *key)
+{
+	return hash_bytes(key, table->key_size) & slot_mask(table);
+}
+
+/* The slot that holds @key, or the empty one where it belongs. */
+static u32 *probe(const struct table *table, const void *key)
+{
+	for (size_t at = home_of(table, key);; at = (at + 1) & slot_mask(table)) {
+		u32 *slot = &table->slots[at];
+
+		if (!*slot || memcmp(table_row(table, *slot - 1), key, table->key_size) == 0)
+			return slot;
+	}
+}
+
+static void grow(struct table *table)
+{
+	table->capacity = table->capacity ? 2 * table->capacity : 16;
+	table->rows = reallocate(table->rows, table->capacity, table->row_size);
+	free(table->slots);
+	table->slots = allocate(slot_mask(table) + 1, sizeof(*table->slots));
+	for (u32 number = 0; number < table->count; number++)
+		*probe(table, table_row(table, number)) = number + 1;
+}
+
+void table_clear(struct table *table)
+{
+	free(table->rows);
+	free(table->slots);
+	*table = (struct table){ .row_size = table->row_size, .key_size = table->key_size };
+}
+
+void table_cleanup(void *typed_table)
+{
+	table_clear(typed_table);
+}
+
+void *table_find(const struct table *table, const void *key)
+{
+	u32 slot = table->count ? *probe(table, key) : 0;
+
+	return slot ? table_row(table, slot - 1) : NULL;
+}
+
+u32 table_intern(struct table *table, const void *key)
+{
+	if (table->count == table->capacity)
+		grow(table);
+
+	u32 *slot = probe(table, key);
+	if (!*slot) {
+		char *row = table_row(table, table->count);
+
+		memcpy(row, key, table->key_size);
+		memset(row + table->key_size, 0, table->row_size - table->key_size);
+		*slot = ++table->count;
+	}
+	return *slot - 1;
+}
+
+void *table_get(struct table *table, const void *key)
+{
+	u32 number = table_intern(table, key);
+
+	return table_row(table, number);
+}
+
+u32 table_put(struct table *table, const void *row)
+{
+	u32 number = table_intern(table, row);
+
+	memcpy(table_row(table, number), row, table->row_size);
+	return number;
+}
+
+void table_remove(struct table *table, void *row)
+{
+	size_t mask = slot_mask(table);
+	size_t hole = probe(table, row) - table->slots;
+	u32 freed = table->slots[hole];
+
+	// Close the hole, or it would hide the keys that probed past it.
+	for (size_t at = (hole + 1) & mask; table->slots[at]; at = (at + 1) & mask) {
+		size_t home = home_of(table, table_row(table, table->slots[at] - 1));
+
+		if (((at - home) & mask) >= ((at - hole) & mask)) {
+			table->slots[hole] = table->slots[at];
+			hole = at;
+		}
+	}
+	table->slots[hole] = 0;
+
+	void *last = table_row(table, --table->count);
+	if (last != row) {
+		*probe(table, last) = freed;
+		memcpy(row, last, table->row_size);
+	}
+}

@@ -1,0 +1,133 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <unistr.h>
+
+#include "base/buffer.h"
+
+void string_list_deinit(string_list *list)
+{
+	vector_each(text, list)
+		free(*text);
+	vector_deinit(list);
+}
+
+void string_list_split(string_list *list, const char *text, const char *separators)
+{
+	while (*text) {
+		const char *start = text, *end = text + strcspn(text, separators);
+
+		text = *end ? end + 1 : end;
+		while (start < end && isspace((u8)*start))
+			start++;
+		while (start < end && isspace((u8)end[-1]))
+			end--;
+		if (start < end)
+			vector_push(list, must_have(strndup(start, end - start)));
+	}
+}
+
+bool string_list_contains(const string_list *list, const char *text)
+{
+	vector_each(item, list)
+		if (string_equal(*item, text))
+			return true;
+	return false;
+}
+
+char *string_list_join(const string_list *list, const char *separator)
+{
+	byte_buffer joined = { 0 };
+
+	vector_each(item, list) {
+		if (item != list->items)
+			buffer_add_string(&joined, separator);
+		buffer_add_string(&joined, *item);
+	}
+	return buffer_text(&joined);
+}
+
+static bool is_control(ucs4_t character)
+{
+	return character < 0x20 || (character >= 0x7f && character < 0xa0);
+}
+
+char *text_escape_also(const char *text, const char *others)
+{
+	const u8 *at = (const u8 *)text, *end = at + strlen(text);
+	byte_buffer escaped = { 0 };
+
+	vector_reserve(&escaped, (size_t)(end - at) + 1);
+	while (at < end) {
+		ucs4_t character;
+		int length = u8_mbtoucr(&character, at, end - at);
+
+		if (length > 0 && !is_control(character) && !strchr(others, *at)) {
+			buffer_add(&escaped, at, length);
+			at += length;
+		} else {
+			snprintf(buffer_claim(&escaped, 4), 5, "\\x%02x", *at++);
+		}
+	}
+	return buffer_text(&escaped);
+}
+
+char *text_escape(const char *text)
+{
+	return text_escape_also(text, "");
+}
+
+void text_print(FILE *out, const char *text)
+{
+	AUTO_FREE char *escaped = text_escape(text);
+
+	fputs(escaped, out);
+}
+
+char *text_hex(const u8 *bytes, size_t size)
+{
+	char *hex = allocate(2 * size + 1, 1);
+
+	for (size_t i = 0; i < size; i++)
+		snprintf(hex + 2 * i, 3, "%02x", bytes[i]);
+	return hex;
+}
+
+const char *path_base(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+/* Levenshtein's, without regard to letter case. */
+static size_t edit_distance(const char *a, const char *b)
+{
+	size_t b_length = strlen(b);
+	AUTO_FREE size_t *row = allocate(b_length + 1, sizeof(*row));
+
+	for (size_t j = 0; j <= b_length; j++)
+		row[j] = j;
+	for (; *a; a++) {
+		size_t diagonal = row[0]++;
+
+		for (size_t j = 1; j <= b_length; j++) {
+			size_t replace = diagonal + (tolower((u8)*a) != tolower((u8)b[j - 1]));
+			size_t insert_or_delete = MIN(row[j], row[j - 1]) + 1;
+
+			diagonal = row[j];
+			row[j] = MIN(replace, insert_or_delete);
+		}
+	}
+	return row[b_length];
+}
+
+void nearest_offer(struct nearest *nearest, const char *name)
+{
+	size_t distance = edit_distance(nearest->wanted, name);
+
+	if (!nearest->best || distance < nearest->distance) {
+		nearest->best = name;
+		nearest->distance = distance;
+	}
+}

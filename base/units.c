@@ -1,0 +1,124 @@
+#include "base/units.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+
+#define MAX_RANGE_MEMBER 65535
+
+struct unit {
+	const char *suffix;
+	u64 factor;
+};
+
+int parse_number(const char *text, u64 *ret)
+{
+	char *end;
+
+	if (!isdigit((u8)*text))
+		return -EINVAL;
+	errno = 0;
+	u64 value = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+	if (errno || *end)
+		return -EINVAL;
+	*ret = value;
+	return 0;
+}
+
+static bool parse_scaled(const char *text, const struct unit *units, u64 *ret)
+{
+	char *suffix;
+	double value = strtod(text, &suffix);
+
+	if (suffix == text || suffix != text + strspn(text, "0123456789."))
+		return false;
+	for (; units->suffix; units++) {
+		double scaled = value * (double)units->factor + 0.5;
+
+		if (strcasecmp(suffix, units->suffix) == 0 && scaled < 0x1p62) {
+			*ret = (u64)scaled;
+			return true;
+		}
+	}
+	return false;
+}
+
+int parse_duration(const char *text, u64 *ret, struct error *error)
+{
+	static const struct unit units[] = {
+		{ "", SECOND },		 { "us", MICROSECOND },
+		{ "ms", MILLISECOND },	 { "s", SECOND },
+		{ "m", 60 * SECOND },	 { "h", 3600 * SECOND },
+		{ "d", 86400 * SECOND }, { 0 },
+	};
+
+	if (parse_scaled(text, units, ret))
+		return 0;
+	return fail(error, -EINVAL,
+		    "'%s' is not a time; write it like 10, 2.5s, 300ms, 5m, 2h or 7d", text);
+}
+
+int parse_size(const char *text, u64 *ret, struct error *error)
+{
+	static const struct unit units[] = {
+		{ "", 1 }, { "k", KIB }, { "M", MIB }, { "G", 1024 * MIB }, { 0 },
+	};
+
+	if (parse_scaled(text, units, ret))
+		return 0;
+	return fail(error, -EINVAL, "'%s' is not a size; write it like 4096, 512k, 64M or 2G",
+		    text);
+}
+
+int parse_moment(const char *text, u64 *ret, struct error *error)
+{
+	static const char *const formats[] = {
+		"%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M",
+		"%Y-%m-%d",	     "%H:%M:%S",	  "%H:%M",
+	};
+	u64 now = clock_now(CLOCK_REALTIME), ago;
+	time_t today = (time_t)(now / SECOND);
+
+	if (parse_duration(text, &ago, error) == 0) {
+		*ret = now - MIN(ago, now);
+		return 0;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		struct tm when;
+
+		localtime_r(&today, &when);
+		when.tm_hour = when.tm_min = when.tm_sec = 0;
+		const char *end = strptime(text, formats[i], &when);
+		int day = when.tm_mday;
+
+		when.tm_isdst = -1;
+		time_t seconds = end && !*end ? mktime(&when) : -1;
+		// mktime() would turn February 30 into a day in March.
+		if (seconds >= 0 && seconds < UINT32_MAX && when.tm_mday == day) {
+			*ret = seconds * SECOND;
+			return 0;
+		}
+	}
+	return fail(error, -EINVAL,
+		    "'%s' is not a moment; give a time ago like 10m, or '2026-03-01 03:00'", text);
+}
+
+int parse_ranges(const char *text, id_vector *ret)
+{
+	SCOPED(string_list) string_list ranges = { 0 };
+
+	string_list_split(&ranges, text, ",");
+	vector_each(range, &ranges) {
+		char *dash = strchr(*range, '-');
+		u64 first, last;
+
+		if (dash)
+			*dash = '\0';
+		if (parse_number(*range, &first) || parse_number(dash ? dash + 1 : *range, &last) ||
+		    first > last || last > MAX_RANGE_MEMBER)
+			return -EINVAL;
+		while (first <= last)
+			vector_push(ret, first++);
+	}
+	return ranges.count ? 0 : -EINVAL;
+}

@@ -1,0 +1,82 @@
+/* A typed growing array. All zeroes is an empty one. Growth moves the items. */
+#pragma once
+
+#include "base/base.h"
+
+#define VECTOR(type)                    \
+	struct {                        \
+		type *items;            \
+		size_t count, capacity; \
+	}
+
+typedef VECTOR(u32) id_vector;
+
+/** Free a vector's items when it leaves its scope. They are its first member. */
+#define AUTO_VECTOR __attribute__((cleanup(free_pointer)))
+
+void *vector_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
+
+#define vector_item_size(v) sizeof(typeof(*(v)->items))
+
+#define vector_reserve(v, needed)                                                        \
+	((needed) > (v)->capacity                                                        \
+		 ? (void)((v)->items = vector_grow((v)->items, &(v)->capacity, (needed), \
+						   vector_item_size(v)))                 \
+		 : (void)0)
+
+#define vector_push(v, ...)                                \
+	do {                                               \
+		typeof(*(v)->items) pushed_ = __VA_ARGS__; \
+		vector_reserve(v, (v)->count + 1);         \
+		(v)->items[(v)->count++] = pushed_;        \
+	} while (0)
+
+/** Append zeroed items until there are @wanted. */
+#define vector_extend_to(v, wanted)                                           \
+	do {                                                                  \
+		size_t wanted_ = (wanted);                                    \
+		if (wanted_ > (v)->count) {                                   \
+			vector_reserve(v, wanted_);                           \
+			memset((v)->items + (v)->count, 0,                    \
+			       (wanted_ - (v)->count) * vector_item_size(v)); \
+			(v)->count = wanted_;                                 \
+		}                                                             \
+	} while (0)
+
+#define vector_last(v) (&(v)->items[(v)->count - 1])
+
+#define vector_each(item, v)                         \
+	for (typeof(*(v)->items) *item = (v)->items; \
+	     (v)->count && (item) < (v)->items + (v)->count; (item)++)
+
+#define vector_sort(v, compare) \
+	((v)->count ? qsort((v)->items, (v)->count, vector_item_size(v), compare) : (void)0)
+
+#define vector_sort_with(v, compare, context)                                                \
+	((v)->count ? qsort_r((v)->items, (v)->count, vector_item_size(v), compare, context) \
+		    : (void)0)
+
+/** In a vector sorted by @member, the last item whose @member is at most @key, or NULL. */
+#define vector_floor(v, member, key)                                \
+	({                                                          \
+		size_t low_ = 0, high_ = (v)->count;                \
+		while (low_ < high_) {                              \
+			size_t middle_ = low_ + (high_ - low_) / 2; \
+			if ((v)->items[middle_].member <= (key))    \
+				low_ = middle_ + 1;                 \
+			else                                        \
+				high_ = middle_;                    \
+		}                                                   \
+		low_ ? &(v)->items[low_ - 1] : NULL;                \
+	})
+
+#define vector_deinit(v)                      \
+	do {                                  \
+		free((v)->items);             \
+		memset((v), 0, sizeof(*(v))); \
+	} while (0)
+
+bool id_vector_contains(const id_vector *ids, u32 id);
+
+/** The numbers below @count, for sorting things by number. The caller frees them. */
+id_vector id_vector_counting(u32 count);
