@@ -1,0 +1,231 @@
+#include "profile/chunk.h"
+
+#include <zlib.h>
+
+#define FILE_MAGIC "OPSAMPLE"
+#define CHUNK_SYNC "\xf5OPS"
+#define ZSTD_LEVEL 6
+#define READ_SIZE (64 * KIB)
+
+// A part shorter than this would not repay an entropy table of its own.
+#define MIN_PART_SIZE 256
+
+struct file_header {
+	char magic[8];
+	u16 major, minor;
+	u32 crc;
+};
+
+struct chunk_header {
+	char sync[4];
+	u16 type, flags;
+	u32 segment;
+	u32 packed_size, size;
+	u32 packed_crc;
+	u32 crc;
+};
+
+_Static_assert(sizeof(struct file_header) == 16, "stored as it is");
+_Static_assert(sizeof(struct chunk_header) == 28, "stored as it is");
+
+#define header_crc(header) crc32(0, (const u8 *)(header), offsetof(typeof(*(header)), crc))
+
+void chunk_add_file_header(byte_buffer *out)
+{
+	struct file_header header = { .major = FORMAT_MAJOR, .minor = FORMAT_MINOR };
+
+	memcpy(header.magic, FILE_MAGIC, sizeof(header.magic));
+	header.crc = header_crc(&header);
+	buffer_add(out, &header, sizeof(header));
+}
+
+static void compress_part(ZSTD_CCtx *zstd, ZSTD_inBuffer *in, ZSTD_EndDirective end,
+			  byte_buffer *out)
+{
+	size_t pending;
+
+	do {
+		vector_reserve(out, out->count + ZSTD_compressBound(in->size - in->pos));
+		ZSTD_outBuffer room = { out->items, out->capacity, out->count };
+
+		pending = ZSTD_compressStream2(zstd, &room, in, end);
+		// With valid parameters, only memory can be lacking.
+		must_have(ZSTD_isError(pending) ? NULL : zstd);
+		out->count = room.pos;
+	} while (pending);
+}
+
+void chunk_pack(ZSTD_CCtx *zstd, const struct chunk *chunk, const id_vector *breaks,
+		byte_buffer *out)
+{
+	struct chunk_header header = {
+		.type = chunk->type,
+		.flags = chunk->flags,
+		.segment = chunk->segment,
+		.size = cursor_left(&chunk->payload),
+	};
+	ZSTD_inBuffer in = { .src = chunk->payload.at };
+
+	buffer_claim(out, sizeof(header));
+	size_t start = out->count;
+
+	ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
+	ZSTD_CCtx_setPledgedSrcSize(zstd, header.size);
+	vector_each(offset, breaks) {
+		in.size = *offset;
+		if (in.size - in.pos >= MIN_PART_SIZE)
+			compress_part(zstd, &in, ZSTD_e_flush, out);
+	}
+	in.size = header.size;
+	compress_part(zstd, &in, ZSTD_e_end, out);
+
+	memcpy(header.sync, CHUNK_SYNC, sizeof(header.sync));
+	header.packed_size = out->count - start;
+	header.packed_crc = crc32(0, out->items + start, header.packed_size);
+	header.crc = header_crc(&header);
+	memcpy(out->items + start - sizeof(header), &header, sizeof(header));
+}
+
+void chunk_reader_deinit(struct chunk_reader *reader)
+{
+	vector_deinit(&reader->input);
+	vector_deinit(&reader->unpacked);
+	ZSTD_freeDCtx(reader->zstd);
+}
+
+/* Borrow the next @size bytes without consuming them, or return NULL if the input ends first. */
+static const u8 *peek(struct chunk_reader *reader, size_t size)
+{
+	byte_buffer *input = &reader->input;
+
+	while (input->count - reader->consumed < size) {
+		if (reader->consumed) {
+			input->count -= reader->consumed;
+			memmove(input->items, input->items + reader->consumed, input->count);
+			reader->consumed = 0;
+		}
+		vector_reserve(input, input->count + READ_SIZE);
+
+		ssize_t got = TEMP_FAILURE_RETRY(read(reader->fd, input->items + input->count,
+						      input->capacity - input->count));
+		if (got < 0)
+			reader->read_error = -errno;
+		if (got <= 0)
+			return NULL;
+		input->count += got;
+		reader->bytes_read += got;
+	}
+	return input->items + reader->consumed;
+}
+
+static bool peek_file_header(struct chunk_reader *reader, struct file_header *header)
+{
+	const u8 *bytes = peek(reader, sizeof(*header));
+
+	if (!bytes || memcmp(bytes, FILE_MAGIC, sizeof(header->magic)) != 0)
+		return false;
+	memcpy(header, bytes, sizeof(*header));
+	return header->crc == header_crc(header);
+}
+
+static bool peek_chunk_header(struct chunk_reader *reader, size_t offset,
+			      struct chunk_header *header)
+{
+	const u8 *bytes = peek(reader, offset + sizeof(*header));
+
+	if (!bytes || memcmp(bytes + offset, CHUNK_SYNC, sizeof(header->sync)) != 0)
+		return false;
+	memcpy(header, bytes + offset, sizeof(*header));
+	return header->crc == header_crc(header) && header->size <= CHUNK_MAX_SIZE &&
+	       header->packed_size <= ZSTD_COMPRESSBOUND(CHUNK_MAX_SIZE);
+}
+
+static int fail_to_read(const struct chunk_reader *reader, const char *name, struct error *error)
+{
+	return fail(error, reader->read_error, "cannot read %s: %s", name,
+		    strerror(-reader->read_error));
+}
+
+static int take_file_header(struct chunk_reader *reader, const struct file_header *header,
+			    const char *name, struct error *error)
+{
+	if (header->major > FORMAT_MAJOR)
+		return fail(error, -ENOTSUP,
+			    "%s has format version %u, and this opsample reads up to %u; "
+			    "upgrade opsample",
+			    name, header->major, FORMAT_MAJOR);
+	reader->major = header->major;
+	reader->consumed += sizeof(*header);
+	return 0;
+}
+
+int chunk_reader_start(struct chunk_reader *reader, const char *name, struct error *error)
+{
+	struct chunk_header first_chunk;
+	struct file_header header;
+
+	if (peek_file_header(reader, &header))
+		return take_file_header(reader, &header, name, error);
+
+	// An intact first chunk vouches for a damaged header.
+	reader->major = FORMAT_MAJOR;
+	if (peek_chunk_header(reader, sizeof(header), &first_chunk))
+		return 0;
+	if (reader->read_error)
+		return fail_to_read(reader, name, error);
+	return fail(error, -EBADMSG, "%s is %s; name a file that 'opsample record' wrote", name,
+		    reader->input.count ? "not a recording" : "empty");
+}
+
+static bool unpack(struct chunk_reader *reader, const struct chunk_header *header, const u8 *packed)
+{
+	if (crc32(0, packed, header->packed_size) != header->packed_crc)
+		return false;
+	if (!reader->zstd)
+		reader->zstd = must_have(ZSTD_createDCtx());
+	vector_reserve(&reader->unpacked, header->size);
+	return ZSTD_decompressDCtx(reader->zstd, reader->unpacked.items, header->size, packed,
+				   header->packed_size) == header->size;
+}
+
+int chunk_reader_next(struct chunk_reader *reader, const char *name, struct chunk *ret,
+		      struct error *error)
+{
+	struct file_header file_header;
+	struct chunk_header header;
+	bool is_torn = false;
+	u64 skipped = 0;
+
+	while (peek(reader, sizeof(header))) {
+		if (peek_chunk_header(reader, 0, &header)) {
+			const u8 *whole = peek(reader, sizeof(header) + header.packed_size);
+
+			is_torn |= !whole && !skipped;
+			if (whole && unpack(reader, &header, whole + sizeof(header))) {
+				reader->consumed += sizeof(header) + header.packed_size;
+				reader->damaged_bytes += skipped;
+				*ret = (struct chunk){ header.type, header.flags, header.segment,
+						       cursor_over(reader->unpacked.items,
+								   header.size) };
+				return 1;
+			}
+		} else if (peek_file_header(reader, &file_header)) { // files joined by cat
+			int err = take_file_header(reader, &file_header, name, error);
+
+			if (err)
+				return err;
+			continue;
+		}
+		reader->consumed++;
+		skipped++;
+	}
+	if (reader->read_error)
+		return fail_to_read(reader, name, error);
+
+	// Half a chunk at the end is what a crash or a running recorder leaves, and no damage.
+	size_t left = reader->input.count - reader->consumed;
+	reader->ends_inside_chunk = is_torn || (!skipped && left);
+	if (!reader->ends_inside_chunk)
+		reader->damaged_bytes += skipped + left;
+	return 0;
+}

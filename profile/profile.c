@@ -1,0 +1,70 @@
+#include "profile/profile.h"
+
+static void add_builtin_rows(struct profile *profile)
+{
+	static const u64 nothing[8];
+
+	for (enum table_id id = TABLE_EVENTS; id < TABLE_COUNT; id++)
+		table_intern(profile_table(profile, id), nothing);
+
+	profile_string(profile, "[damaged]");
+	profile_add(profile, events, .name = ID_DAMAGED);
+	profile_add(profile, images, .path = ID_DAMAGED);
+	profile_add(profile, functions, .image = ID_DAMAGED, .name = ID_DAMAGED);
+	profile_add(profile, locations, .function = ID_DAMAGED);
+	profile_add(profile, stacks, .location = ID_DAMAGED);
+	profile_add(profile, processes, .executable = ID_DAMAGED);
+	profile_add(profile, threads, .process = ID_DAMAGED, .comm = ID_DAMAGED);
+	profile_add(profile, source_lines, .image = ID_DAMAGED);
+}
+
+void profile_init(struct profile *profile)
+{
+	*profile = (struct profile){
+		.events.base = SET_OF(struct event),
+		.images.base = SET_OF(struct image),
+		.functions.base = SET_OF(struct function),
+		.locations.base = SET_OF(struct location),
+		.stacks.base = SET_OF(struct stack),
+		.processes.base = SET_OF(struct process),
+		.threads.base = SET_OF(struct thread),
+		.source_lines.base = MAP_OF(struct source_line, depth),
+	};
+	string_pool_init(&profile->strings);
+	add_builtin_rows(profile);
+}
+
+void profile_deinit(struct profile *profile)
+{
+	string_pool_deinit(&profile->strings);
+	for (enum table_id id = TABLE_EVENTS; id < TABLE_COUNT; id++)
+		table_clear(profile_table(profile, id));
+}
+
+struct table *profile_table(struct profile *profile, enum table_id id)
+{
+	struct table *tables[TABLE_COUNT] = {
+		[TABLE_STRINGS] = &profile->strings.strings.base,
+		[TABLE_EVENTS] = &profile->events.base,
+		[TABLE_IMAGES] = &profile->images.base,
+		[TABLE_FUNCTIONS] = &profile->functions.base,
+		[TABLE_LOCATIONS] = &profile->locations.base,
+		[TABLE_STACKS] = &profile->stacks.base,
+		[TABLE_PROCESSES] = &profile->processes.base,
+		[TABLE_THREADS] = &profile->threads.base,
+		[TABLE_SOURCE_LINES] = &profile->source_lines.base,
+	};
+
+	return tables[id];
+}
+
+string_id profile_string(struct profile *profile, const char *text)
+{
+	if (!text)
+		return ID_NONE;
+	if (strlen(text) <= PROFILE_MAX_STRING)
+		return string_pool_add(&profile->strings, text);
+
+	AUTO_FREE char *start = must_have(strndup(text, PROFILE_MAX_STRING));
+	return string_pool_add(&profile->strings, start);
+}

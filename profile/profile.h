@@ -1,0 +1,247 @@
+/*
+ * The data model: samples, and the tables that they point into.
+ *
+ * Every table interns its rows, so equal things have equal ids. Rows are plain integers without
+ * padding, and refer only to earlier tables or to earlier rows of their own. The values of the
+ * enums here are stored in recordings: add to them, never renumber.
+ */
+#pragma once
+
+#include "base/string_pool.h"
+#include "base/vector.h"
+
+/** Every table starts with two rows: nothing, and a stand-in for rows that a file has lost. */
+enum {
+	ID_NONE,
+	ID_DAMAGED,
+	ID_FIRST,
+};
+
+enum event_flags {
+	EVENT_COUNTS_USER = 1 << 0,
+	EVENT_COUNTS_KERNEL = 1 << 1,
+	EVENT_PRECISE = 1 << 2,
+};
+
+struct event {
+	string_id name, description;
+	string_id mask_description;
+	string_id unit; // of the period and of weights
+	u32 flags;
+	u32 type; // this and @config are the encoding for perf_event_open
+	u64 config;
+	u64 unit_mask;
+	u64 period;
+};
+
+enum image_kind {
+	IMAGE_UNKNOWN,
+	IMAGE_FILE,
+	IMAGE_VDSO,
+	IMAGE_ANONYMOUS,
+	IMAGE_KERNEL,
+	IMAGE_MODULE,
+	IMAGE_KERNEL_GENERATED, // BPF programs and trampolines
+};
+
+enum image_names {
+	NAMES_NONE,
+	NAMES_EXPORTED,
+	NAMES_ALL,
+	NAMES_UNREADABLE, // the file could not be opened, so addresses are offsets in it
+};
+
+struct image {
+	string_id path;
+	string_id build_id; // hexadecimal
+	u32 kind;
+	u32 names;
+	u64 modified;	// tells builds apart where there is no build ID
+	u64 text_start; // the kernel's _stext, among this image's addresses
+};
+
+struct function {
+	u32 image;
+	string_id name; // mangled, or none
+	u64 start;
+};
+
+struct location {
+	u32 function;
+	u32 is_return; // the address follows a call, which is the place meant
+	u64 offset;
+};
+
+/** A node of the stack tree stands for the stack that ends in it. */
+struct stack {
+	u32 caller;
+	u32 location;
+};
+
+/** One program run by one PID: an exec starts another. */
+struct process {
+	u32 pid;
+	u32 exec_count;
+	u64 start_time; // nanoseconds after boot
+	string_id executable;
+	u32 is_kernel;
+};
+
+/** A thread as it was at the time of a sample. A new name makes a new row. */
+struct thread {
+	u32 process;
+	u32 tid;
+	string_id comm, title, cgroup;
+};
+
+/** A source position of an address. Each inlined call adds one, further out. */
+struct source_line {
+	u64 address;
+	u32 image;
+	u32 depth;		    // 0 is innermost
+	string_id inlined_function; // none in the outermost
+	string_id file;
+	u32 line;
+	u32 is_outermost;
+};
+
+enum walker {
+	WALKER_NONE,
+	WALKER_COPY,
+	WALKER_FP,
+	WALKER_BPF,
+	WALKER_COUNT,
+};
+
+/** How a stack ends on the side of its root. */
+enum stack_end {
+	STACK_WHOLE,
+	STACK_NOT_ASKED, // only the sampled address was recorded
+	STACK_CUT_DEPTH,
+	STACK_CUT_COPY,
+	STACK_CUT_UNREADABLE,
+	STACK_CUT_NO_RULE,
+	STACK_CUT_UNMAPPED,
+	STACK_CUT_STALE,
+	STACK_END_COUNT,
+};
+
+struct sample {
+	u64 time;   // microseconds since its run began
+	u64 weight; // or 0 for the period of its event
+	u32 event, thread, cpu, stack;
+	u32 walker, end;
+	u32 is_guessed; // a step had no unwind rule to go by
+};
+
+enum run_flags {
+	RUN_BY_THREAD = 1 << 0,
+	RUN_BY_CPU = 1 << 1,
+	RUN_CONTINUES = 1 << 2, // an earlier segment holds the start of this run
+};
+
+/** What a segment says of itself. */
+struct run {
+	u64 began; // nanoseconds since 1970
+	string_id version, command, target;
+	string_id host, kernel, machine, cpu_model;
+	u32 cpu_count, cpu_khz;
+	u32 max_depth;
+	u32 flags;
+};
+
+enum remark_kind {
+	REMARK_NOTE,
+	REMARK_PROGRESS, // the value is the recorder's CPU time so far, in nanoseconds
+	REMARK_LOST,	 // by a full ring
+	REMARK_DROPPED,	 // by a recorder that fell behind
+	REMARK_THROTTLED,
+	REMARK_EVENT_ENABLED, // nanoseconds for which the event wanted a counter
+	REMARK_EVENT_RUNNING, // and had one
+	REMARK_KIND_COUNT,
+};
+
+/** Something that happened to a run, apart from samples. */
+struct remark {
+	u64 time;
+	u64 value;
+	u32 kind;
+	u32 event;
+	string_id text;
+};
+
+enum table_id {
+	TABLE_NONE,
+	TABLE_STRINGS,
+	TABLE_EVENTS,
+	TABLE_IMAGES,
+	TABLE_FUNCTIONS,
+	TABLE_LOCATIONS,
+	TABLE_STACKS,
+	TABLE_PROCESSES,
+	TABLE_THREADS,
+	TABLE_SOURCE_LINES,
+	TABLE_COUNT,
+};
+
+struct profile {
+	struct string_pool strings;
+	TABLE(struct event) events;
+	TABLE(struct image) images;
+	TABLE(struct function) functions;
+	TABLE(struct location) locations;
+	TABLE(struct stack) stacks;
+	TABLE(struct process) processes;
+	TABLE(struct thread) threads;
+	TABLE(struct source_line) source_lines;
+};
+
+void profile_init(struct profile *profile);
+void profile_deinit(struct profile *profile);
+
+struct table *profile_table(struct profile *profile, enum table_id id);
+
+/** The id of a row, given as initializers: profile_add(p, stacks, .caller = 0, .location = 5). */
+#define profile_add(profile, table, ...) \
+	table_intern(&(profile)->table.base, &(typeof(*(profile)->table.rows)){ __VA_ARGS__ })
+
+/** NULL is the empty string. Text past PROFILE_MAX_STRING bytes is left out. */
+string_id profile_string(struct profile *profile, const char *text);
+#define PROFILE_MAX_STRING (64 * KIB)
+
+static inline const char *profile_text(const struct profile *profile, string_id id)
+{
+	return string_pool_text(&profile->strings, id);
+}
+
+static inline const struct function *profile_function_at(const struct profile *profile,
+							 u32 location)
+{
+	return &profile->functions.rows[profile->locations.rows[location].function];
+}
+
+static inline const struct image *profile_image_at(const struct profile *profile, u32 location)
+{
+	return &profile->images.rows[profile_function_at(profile, location)->image];
+}
+
+static inline u64 profile_address_at(const struct profile *profile, u32 location)
+{
+	return profile_function_at(profile, location)->start +
+	       profile->locations.rows[location].offset;
+}
+
+static inline const struct process *profile_process_of(const struct profile *profile, u32 thread)
+{
+	return &profile->processes.rows[profile->threads.rows[thread].process];
+}
+
+static inline bool image_is_kernel(const struct image *image)
+{
+	return image->kind >= IMAGE_KERNEL && image->kind <= IMAGE_KERNEL_GENERATED;
+}
+
+static inline bool stack_is_cut(enum stack_end end)
+{
+	return end > STACK_NOT_ASKED;
+}

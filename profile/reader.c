@@ -1,0 +1,214 @@
+#include "profile/reader.h"
+
+#include "profile/chunk.h"
+#include "profile/schema.h"
+
+struct reader {
+	const char *name;
+	struct profile *profile;
+	const struct visitor *visitor;
+	struct error *error;
+
+	u32 segment;
+	bool has_segment, has_run, has_end;
+	bool any_unfinished;
+	u64 malformed_chunks;
+	id_vector ids[TABLE_COUNT]; // the segment's ids in the merged profile
+	id_vector depths;	    // of the merged stacks
+	byte_buffer rows;
+};
+
+#define VISIT(reader, call, argument)                                                            \
+	((reader)->visitor->call ? (reader)->visitor->call((reader)->visitor->context, argument) \
+				 : 0)
+
+static void reader_deinit(struct reader *reader)
+{
+	for (enum table_id table = 0; table < TABLE_COUNT; table++)
+		vector_deinit(&reader->ids[table]);
+	vector_deinit(&reader->depths);
+	vector_deinit(&reader->rows);
+}
+
+static int begin_run(struct reader *reader, const struct run *run)
+{
+	if (reader->has_run)
+		return 0;
+	reader->has_run = true;
+	return VISIT(reader, begin_segment, run);
+}
+
+static int end_segment(struct reader *reader)
+{
+	bool had_run = reader->has_run, had_end = reader->has_end;
+
+	reader->any_unfinished |= reader->has_segment && !had_end;
+	reader->has_segment = reader->has_run = reader->has_end = false;
+	for (enum table_id table = 0; table < TABLE_COUNT; table++)
+		reader->ids[table].count = 0;
+	return had_run ? VISIT(reader, end_segment, had_end) : 0;
+}
+
+static void translate_ids(const struct reader *reader, const struct schema *schema, void *row)
+{
+	for (size_t c = 0; c < schema->column_count; c++) {
+		const struct column *column = &schema->columns[c];
+		const id_vector *ids = &reader->ids[column->table];
+		u64 id = column->table ? column_get(column, row) : ID_NONE;
+
+		if (id != ID_NONE)
+			column_set(column, row, id < ids->count ? ids->items[id] : ID_DAMAGED);
+	}
+}
+
+/* Prepare @table for rows from @first on. Rows that were skipped are those of a lost chunk. */
+static bool seek_table(struct reader *reader, enum table_id table, u64 first)
+{
+	id_vector *ids = &reader->ids[table];
+
+	if (first < MAX(ids->count, ID_FIRST) || first > SCHEMA_MAX_ROWS_PER_TABLE)
+		return false;
+	while (ids->count < first)
+		vector_push(ids, ID_DAMAGED);
+	return true;
+}
+
+static int check_depths(struct reader *reader)
+{
+	const struct profile *profile = reader->profile;
+	id_vector *depths = &reader->depths;
+
+	vector_extend_to(depths, 1);
+	while (depths->count < profile->stacks.count) {
+		u32 depth = depths->items[profile->stacks.rows[depths->count].caller] + 1;
+
+		if (depth > READER_MAX_STACK_DEPTH)
+			return fail(reader->error, -E2BIG,
+				    "%s has a stack of more than %d frames, which opsample never "
+				    "records",
+				    reader->name, READER_MAX_STACK_DEPTH);
+		vector_push(depths, depth);
+	}
+	return 0;
+}
+
+static bool read_strings(struct reader *reader, struct cursor *in)
+{
+	if (!seek_table(reader, TABLE_STRINGS, cursor_uleb(in)))
+		return false;
+	while (cursor_left(in)) {
+		const char *text = cursor_string(in);
+
+		if (in->failed)
+			return false;
+		vector_push(&reader->ids[TABLE_STRINGS], profile_string(reader->profile, text));
+	}
+	return true;
+}
+
+static int take_row(struct reader *reader, u16 type, void *row)
+{
+	static const struct run lost_run;
+	struct sample *sample = row;
+
+	switch (type) {
+	case CHUNK_RUN:
+		return begin_run(reader, row);
+	case CHUNK_SAMPLES:
+		// What a later version adds to these enums still means a walker, and a cut.
+		sample->walker = sample->walker < WALKER_COUNT ? sample->walker : WALKER_NONE;
+		sample->end = sample->end < STACK_END_COUNT ? sample->end : STACK_CUT_NO_RULE;
+		return begin_run(reader, &lost_run) ?: VISIT(reader, sample, sample);
+	case CHUNK_REMARKS:
+		if (((struct remark *)row)->kind >= REMARK_KIND_COUNT)
+			return 0;
+		return begin_run(reader, &lost_run) ?: VISIT(reader, remark, row);
+	default:
+		vector_push(&reader->ids[type],
+			    table_put(profile_table(reader->profile, type), row));
+		return 0;
+	}
+}
+
+static int read_rows(struct reader *reader, u16 type, struct cursor *in)
+{
+	const struct schema *schema = schema_of(type);
+	u64 first = cursor_uleb(in), count = cursor_uleb(in);
+
+	if (in->failed || count > SCHEMA_MAX_ROWS_PER_CHUNK ||
+	    !schema_decode(schema, in, first, count, &reader->rows) ||
+	    (type < TABLE_COUNT && !seek_table(reader, type, first))) {
+		reader->malformed_chunks++;
+		return 0;
+	}
+	for (u32 i = 0; i < count; i++) {
+		void *row = reader->rows.items + i * schema->row_size;
+
+		translate_ids(reader, schema, row);
+		int err = take_row(reader, type, row);
+		if (err)
+			return err;
+	}
+	return type == TABLE_STACKS ? check_depths(reader) : 0;
+}
+
+static int read_chunk(struct reader *reader, struct chunk *chunk)
+{
+	if (reader->has_segment && (chunk->segment != reader->segment || reader->has_end)) {
+		int err = end_segment(reader);
+
+		if (err)
+			return err;
+	}
+	reader->segment = chunk->segment;
+	reader->has_segment = true;
+
+	if (schema_of(chunk->type))
+		return read_rows(reader, chunk->type, &chunk->payload);
+	if (chunk->type == TABLE_STRINGS)
+		reader->malformed_chunks += !read_strings(reader, &chunk->payload);
+	else if (chunk->type == CHUNK_END)
+		reader->has_end = true;
+	else if (chunk->flags & CHUNK_MUST_UNDERSTAND)
+		return fail(reader->error, -ENOTSUP,
+			    "%s needs chunks of type %u, which this opsample does not know; "
+			    "upgrade opsample",
+			    reader->name, chunk->type);
+	return 0;
+}
+
+static void note_flaws(const struct reader *reader, const struct chunk_reader *chunks,
+		       const struct notes *notes)
+{
+	if (chunks->damaged_bytes || reader->malformed_chunks)
+		note(notes,
+		     "%s is damaged: %" PRIu64 " bytes and %" PRIu64
+		     " malformed chunks were skipped; "
+		     "samples there are missing, and lost names show as [damaged]",
+		     reader->name, chunks->damaged_bytes, reader->malformed_chunks);
+	else if (reader->any_unfinished || chunks->ends_inside_chunk)
+		note(notes,
+		     "%s is unfinished (still being recorded, or cut short); showing what it holds",
+		     reader->name);
+}
+
+int reader_read(int fd, const char *name, struct profile *profile, const struct visitor *visitor,
+		const struct notes *notes, struct reading *totals, struct error *error)
+{
+	SCOPED(reader) struct reader reader = { name, profile, visitor, .error = error };
+	SCOPED(chunk_reader) struct chunk_reader chunks = { .fd = fd };
+	struct chunk chunk;
+	int result = chunk_reader_start(&chunks, name, error);
+
+	while (result == 0 && (result = chunk_reader_next(&chunks, name, &chunk, error)) > 0)
+		if ((result = read_chunk(&reader, &chunk)))
+			return result;
+	if (result || (result = end_segment(&reader)))
+		return result;
+
+	note_flaws(&reader, &chunks, notes);
+	totals->format_version = MAX(totals->format_version, chunks.major);
+	totals->bytes += chunks.bytes_read;
+	totals->damaged_bytes += chunks.damaged_bytes;
+	return 0;
+}

@@ -1,0 +1,254 @@
+#include "profile/selection.h"
+
+#include <fnmatch.h>
+
+#include "base/units.h"
+
+static const char *const tag_names[TAGS] = {
+	[TAG_IMAGE] = "image",
+	[TAG_LIB_IMAGE] = "lib-image",
+	[TAG_IMAGE_EXCLUDE] = "image-exclude",
+	[TAG_LIB_IMAGE_EXCLUDE] = "lib-image-exclude",
+	[TAG_EVENT] = "event",
+	[TAG_COUNT] = "count",
+	[TAG_UNIT_MASK] = "unit-mask",
+	[TAG_CPU] = "cpu",
+	[TAG_TGID] = "tgid",
+	[TAG_TID] = "tid",
+	[TAG_COMM] = "comm",
+	[TAG_CGROUP] = "cgroup",
+	[TAG_TIME] = "time",
+	[TAG_STATE] = "state",
+	[TAG_SESSION] = "session",
+	[TAG_SESSION_EXCLUDE] = "session-exclude",
+	[TAG_ARCHIVE] = "archive",
+};
+
+/* What is known of a row. Zero is nothing yet. */
+enum verdict {
+	IS_JUDGED = 1 << 0,
+	IS_KEPT = 1 << 1,
+	MATCHES_BARE_PATH = 1 << 2,
+};
+
+void selection_deinit(struct selection *selection)
+{
+	for (enum selection_tag tag = 0; tag < TAGS; tag++) {
+		string_list_deinit(&selection->texts[tag]);
+		vector_deinit(&selection->ranges[tag]);
+	}
+	string_list_deinit(&selection->words);
+}
+
+static int parse_numbers(enum selection_tag tag, char *value, struct range *ret,
+			 struct error *error)
+{
+	const char *first = strsep(&value, "-");
+
+	if (strcasecmp(first, "all") == 0 && !value)
+		*ret = (struct range){ 0, UINT64_MAX };
+	else if (parse_number(first, &ret->first) || parse_number(value ?: first, &ret->last))
+		return fail(error, -EINVAL, "%s: takes numbers, such as %s:1,2, not '%s'",
+			    tag_names[tag], tag_names[tag], first);
+	return 0;
+}
+
+static int parse_times(char *value, struct range *ret, struct error *error)
+{
+	const char *from = strsep(&value, "-");
+
+	*ret = (struct range){ 0, UINT64_MAX };
+	if (!value)
+		return fail(error, -EINVAL,
+			    "time: takes a range from the start, such as time:2s-5s or time:1m-");
+
+	int err = (*from ? parse_duration(from, &ret->first, error) : 0)
+			  ?: *value ? parse_duration(value, &ret->last, error)
+				    : 0;
+	if (!err && ret->first >= ret->last--)
+		return fail(error, -EINVAL, "time:%s-%s is empty; put the earlier time first", from,
+			    value);
+	return err;
+}
+
+static int check_state(const char *value, struct error *error)
+{
+	static const char *const states[] = { "running", "runnable", "sleeping", "io" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(states); i++)
+		if (strcasecmp(value, states[i]) == 0)
+			return 0;
+	return fail(error, -EINVAL, "unknown state '%s'; use running, runnable, sleeping or io",
+		    value);
+}
+
+static int add_value(struct selection *selection, enum selection_tag tag, char *value,
+		     struct error *error)
+{
+	bool takes_numbers = tag >= TAG_COUNT && tag <= TAG_TID;
+	struct range range;
+
+	if (takes_numbers || tag == TAG_TIME) {
+		int err = takes_numbers ? parse_numbers(tag, value, &range, error)
+					: parse_times(value, &range, error);
+
+		if (!err)
+			vector_push(&selection->ranges[tag], range);
+		return err;
+	}
+	vector_push(&selection->texts[tag], string_copy(value));
+
+	// Recordings hold the paths that the kernel saw: absolute, and past any links.
+	char *resolved = tag <= TAG_LIB_IMAGE_EXCLUDE ? realpath(value, NULL) : NULL;
+	if (resolved)
+		vector_push(&selection->texts[tag], resolved);
+	return tag == TAG_STATE ? check_state(value, error) : 0;
+}
+
+static int find_tag(const char *word, size_t length, enum selection_tag *ret, struct error *error)
+{
+	AUTO_FREE char *name = must_have(strndup(word, length));
+	struct nearest nearest = { .wanted = name };
+
+	for (*ret = TAG_IMAGE; *ret < TAGS; ++*ret) {
+		if (strcasecmp(name, tag_names[*ret]) == 0)
+			return 0;
+		nearest_offer(&nearest, tag_names[*ret]);
+	}
+	return fail(error, -EINVAL,
+		    "unknown tag '%s:' in the profile specification; the nearest is '%s:'", name,
+		    nearest.best);
+}
+
+int selection_add(struct selection *selection, const char *word, struct error *error)
+{
+	SCOPED(string_list) string_list values = { 0 };
+	enum selection_tag tag = TAG_ANY_IMAGE;
+	size_t length = strcspn(word, ":/");
+	int err = word[length] == ':' ? find_tag(word, length, &tag, error) : 0;
+
+	if (err)
+		return err;
+	string_list_split(&values, tag == TAG_ANY_IMAGE ? word : word + length + 1,
+			  tag == TAG_ARCHIVE ? "" : ",");
+	if (!values.count)
+		return fail(error, -EINVAL, "'%s' in the profile specification lacks a value",
+			    word);
+	vector_each(value, &values)
+		if ((err = add_value(selection, tag, *value, error)))
+			return err;
+	vector_push(&selection->words, string_copy(word));
+	return 0;
+}
+
+void selector_deinit(struct selector *selector)
+{
+	vector_deinit(&selector->events);
+	vector_deinit(&selector->threads);
+	vector_deinit(&selector->images);
+}
+
+static bool allows_number(const struct selection *selection, enum selection_tag tag, u64 number)
+{
+	vector_each(range, &selection->ranges[tag])
+		if (number >= range->first && number <= range->last)
+			return true;
+	return !selection->ranges[tag].count;
+}
+
+static bool matches(const struct selection *selection, enum selection_tag tag, const char *text)
+{
+	int flags = tag == TAG_CGROUP			   ? FNM_LEADING_DIR
+		    : tag == TAG_EVENT || tag == TAG_STATE ? FNM_CASEFOLD
+							   : 0;
+	bool is_path = tag <= TAG_LIB_IMAGE_EXCLUDE || tag == TAG_CGROUP;
+
+	vector_each(pattern, &selection->texts[tag]) {
+		const char *part = is_path && !strchr(*pattern, '/') ? path_base(text) : text;
+
+		// Names such as [vdso] look like patterns.
+		if (string_equal(*pattern, part) || fnmatch(*pattern, part, flags) == 0 ||
+		    fnmatch(*pattern, text + (tag == TAG_CGROUP && *text == '/'), flags) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool allows(const struct selection *selection, enum selection_tag tag, const char *text)
+{
+	return !selection->texts[tag].count || matches(selection, tag, text);
+}
+
+static u32 verdict_on_path(const struct selection *selection, const char *path, bool is_kept)
+{
+	return IS_JUDGED | (is_kept && !matches(selection, TAG_IMAGE_EXCLUDE, path) ? IS_KEPT : 0) |
+	       (allows(selection, TAG_ANY_IMAGE, path) ? MATCHES_BARE_PATH : 0);
+}
+
+static u32 judge_event(const struct selector *selector, u32 id)
+{
+	const struct selection *selection = selector->selection;
+	const struct event *event = &selector->profile->events.rows[id];
+	const char *name = profile_text(selector->profile, event->name);
+	AUTO_FREE char *without_mask = must_have(strndup(name, strcspn(name, ":")));
+	bool is_kept = (allows(selection, TAG_EVENT, name) ||
+			allows(selection, TAG_EVENT, without_mask)) &&
+		       allows_number(selection, TAG_COUNT, event->period) &&
+		       allows_number(selection, TAG_UNIT_MASK, event->unit_mask) &&
+		       allows(selection, TAG_STATE, "running");
+
+	return IS_JUDGED | (is_kept ? IS_KEPT : 0);
+}
+
+static u32 judge_thread(const struct selector *selector, u32 id)
+{
+	const struct selection *selection = selector->selection;
+	const struct profile *profile = selector->profile;
+	const struct thread *thread = &profile->threads.rows[id];
+	const struct process *process = profile_process_of(profile, id);
+	const char *executable = profile_text(profile, process->executable);
+
+	return verdict_on_path(
+		selection, executable,
+		allows(selection, TAG_IMAGE, executable) &&
+			allows_number(selection, TAG_TGID, process->pid) &&
+			allows_number(selection, TAG_TID, thread->tid) &&
+			allows(selection, TAG_COMM, profile_text(profile, thread->comm)) &&
+			allows(selection, TAG_CGROUP, profile_text(profile, thread->cgroup)));
+}
+
+static u32 judge_image(const struct selector *selector, u32 id)
+{
+	const struct selection *selection = selector->selection;
+	const char *path = profile_text(selector->profile, selector->profile->images.rows[id].path);
+
+	return verdict_on_path(selection, path,
+			       allows(selection, TAG_LIB_IMAGE, path) &&
+				       !matches(selection, TAG_LIB_IMAGE_EXCLUDE, path));
+}
+
+static u32 verdict(const struct selector *selector, id_vector *known, u32 id,
+		   u32 (*judge)(const struct selector *, u32))
+{
+	vector_extend_to(known, id + 1);
+	if (!known->items[id])
+		known->items[id] = judge(selector, id);
+	return known->items[id];
+}
+
+bool selector_keeps(struct selector *selector, const struct sample *sample, u64 time, u64 origin)
+{
+	const struct selection *selection = selector->selection;
+	const struct profile *profile = selector->profile;
+	u32 image =
+		profile_function_at(profile, profile->stacks.rows[sample->stack].location)->image;
+	u32 of_event = verdict(selector, &selector->events, sample->event, judge_event);
+	u32 of_thread = verdict(selector, &selector->threads, sample->thread, judge_thread);
+	u32 of_image = verdict(selector, &selector->images, image, judge_image);
+
+	return (of_event & of_thread & of_image & IS_KEPT) &&
+	       ((of_thread | of_image) & MATCHES_BARE_PATH) &&
+	       allows_number(selection, TAG_CPU, sample->cpu) && time >= selection->since &&
+	       (!selection->until || time < selection->until) &&
+	       allows_number(selection, TAG_TIME, time - MIN(time, origin));
+}

@@ -1,0 +1,90 @@
+#include "profile/statistics.h"
+
+// Percent of the samples. Less than this changes no figure in a report.
+#define LOSS_WORTH_A_NOTE 0.01
+#define MULTIPLEXED_BELOW 99.0 // percent of the time
+
+void statistics_add_sample(struct statistics *statistics, const struct sample *sample)
+{
+	statistics->samples++;
+	statistics->by_walker[sample->walker]++;
+	statistics->by_end[sample->end]++;
+	statistics->guessed += sample->is_guessed != 0;
+}
+
+void statistics_add_remark(struct statistics *statistics, const struct remark *remark)
+{
+	if (remark->kind == REMARK_LOST)
+		statistics->lost += remark->value;
+	else if (remark->kind == REMARK_DROPPED)
+		statistics->dropped += remark->value;
+	else if (remark->kind == REMARK_THROTTLED)
+		statistics->throttled += remark->value;
+}
+
+u64 statistics_cut(const struct statistics *statistics)
+{
+	return statistics->samples - statistics->by_end[STACK_WHOLE] -
+	       statistics->by_end[STACK_NOT_ASKED];
+}
+
+void statistics_note_losses(const struct statistics *statistics, const struct notes *notes)
+{
+	u64 missing = statistics_missing(statistics);
+	double share = percent_of(missing, statistics->samples + missing);
+
+	if (share > LOSS_WORTH_A_NOTE)
+		note(notes,
+		     "%" PRIu64 " samples (%.2f%%) were lost because the recorder fell behind; "
+		     "record with a lower -F or a smaller --stack-size",
+		     missing, share);
+	if (statistics->throttled)
+		note(notes,
+		     "the kernel throttled sampling %" PRIu64 " times, so samples are missing; "
+		     "sample less often, or raise kernel.perf_event_max_sample_rate",
+		     statistics->throttled);
+}
+
+void statistics_note_multiplexing(const char *event, u64 enabled, u64 running,
+				  const struct notes *notes)
+{
+	if (enabled && percent_of(running, enabled) < MULTIPLEXED_BELOW)
+		note(notes,
+		     "%s was multiplexed: it had a counter %.0f%% of the time; record fewer events "
+		     "at once for full counts",
+		     event, percent_of(running, enabled));
+}
+
+const char *walker_name(enum walker walker)
+{
+	static const char *const names[WALKER_COUNT] = {
+		[WALKER_NONE] = "none",
+		[WALKER_COPY] = "copy",
+		[WALKER_FP] = "fp",
+		[WALKER_BPF] = "bpf",
+	};
+
+	return names[walker];
+}
+
+const struct cut_reason *cut_reason_of(enum stack_end end)
+{
+	static const struct cut_reason reasons[STACK_END_COUNT] = {
+		[STACK_CUT_DEPTH] = { "depth", "deeper than the limit",
+				      "raise --callgraph=DEPTH, or kernel.perf_event_max_stack for "
+				      "kernel and fp stacks" },
+		[STACK_CUT_COPY] = { "stack_size", "larger than the copy of the stack",
+				     "raise --stack-size, up to 64k" },
+		[STACK_CUT_UNREADABLE] = { "unreadable", "partly out of memory",
+					   "none: a sample cannot wait for a page fault" },
+		[STACK_CUT_NO_RULE] = { "no_rule", "through code that cannot be unwound",
+					"build it with unwind tables, or with frame pointers for "
+					"--unwind fp and JIT code" },
+		[STACK_CUT_UNMAPPED] = { "unmapped", "through code whose mapping was not seen",
+					 "avoid lost samples" },
+		[STACK_CUT_STALE] = { "stale", "walked just as the code was replaced",
+				      "use --unwind copy" },
+	};
+
+	return &reasons[end];
+}

@@ -1,0 +1,41 @@
+/* How well a recording went: the counts behind the closing summary and `opsample info`. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+struct statistics {
+	u64 samples;
+	u64 by_walker[WALKER_COUNT];
+	u64 by_end[STACK_END_COUNT];
+	u64 guessed;
+	u64 lost, dropped, throttled;
+};
+
+void statistics_add_sample(struct statistics *statistics, const struct sample *sample);
+void statistics_add_remark(struct statistics *statistics, const struct remark *remark);
+
+u64 statistics_cut(const struct statistics *statistics);
+
+static inline u64 statistics_missing(const struct statistics *statistics)
+{
+	return statistics->lost + statistics->dropped;
+}
+
+/** Tell @notes of lost samples and throttling, each with its fix. */
+void statistics_note_losses(const struct statistics *statistics, const struct notes *notes);
+
+/** Tell @notes if @event had a counter for less than all of the time that it was enabled. */
+void statistics_note_multiplexing(const char *event, u64 enabled, u64 running,
+				  const struct notes *notes);
+
+const char *walker_name(enum walker walker);
+
+struct cut_reason {
+	const char *key;
+	const char *cause;
+	const char *fix;
+};
+
+/** @end must be a cut. */
+const struct cut_reason *cut_reason_of(enum stack_end end);

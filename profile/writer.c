@@ -1,0 +1,167 @@
+#include "profile/writer.h"
+
+#include "base/file.h"
+#include "base/units.h"
+#include "profile/chunk.h"
+#include "profile/schema.h"
+
+#define STRING_CHUNK_SIZE MIB
+
+struct writer {
+	int fd;
+	struct profile *profile;
+	u32 segment;
+	u32 rows_written[TABLE_COUNT];
+	u64 bytes_written;
+
+	VECTOR(struct sample) samples;
+	VECTOR(struct remark) remarks;
+
+	byte_buffer payload, output;
+	id_vector breaks;
+	ZSTD_CCtx *zstd;
+};
+
+struct writer *writer_create(int fd, struct profile *profile, bool with_file_header)
+{
+	struct writer *writer = NEW(struct writer);
+
+	writer->fd = fd;
+	writer->profile = profile;
+	writer->zstd = must_have(ZSTD_createCCtx());
+	if (with_file_header)
+		chunk_add_file_header(&writer->output);
+	return writer;
+}
+
+void writer_destroy(struct writer *writer)
+{
+	if (!writer)
+		return;
+	vector_deinit(&writer->samples);
+	vector_deinit(&writer->remarks);
+	vector_deinit(&writer->payload);
+	vector_deinit(&writer->output);
+	vector_deinit(&writer->breaks);
+	ZSTD_freeCCtx(writer->zstd);
+	free(writer);
+}
+
+static void pack_payload(struct writer *writer, u16 type)
+{
+	bool is_optional = type == TABLE_SOURCE_LINES || type == CHUNK_REMARKS;
+	struct chunk chunk = {
+		.type = type,
+		.flags = is_optional ? 0 : CHUNK_MUST_UNDERSTAND,
+		.segment = writer->segment,
+		.payload = cursor_over(writer->payload.items, writer->payload.count),
+	};
+
+	chunk_pack(writer->zstd, &chunk, &writer->breaks, &writer->output);
+	writer->payload.count = writer->breaks.count = 0;
+}
+
+/* Pack @rows from number @first up to @end. */
+static void pack_rows(struct writer *writer, u16 type, const void *rows, u32 first, u32 end)
+{
+	const struct schema *schema = schema_of(type);
+
+	while (first < end) {
+		u32 count = MIN(end - first, SCHEMA_MAX_ROWS_PER_CHUNK);
+
+		buffer_add_uleb(&writer->payload, first);
+		buffer_add_uleb(&writer->payload, count);
+		schema_encode(schema, (const u8 *)rows + first * schema->row_size, first, count,
+			      &writer->payload, &writer->breaks);
+		pack_payload(writer, type);
+		first += count;
+	}
+}
+
+static void pack_strings(struct writer *writer, string_id id, string_id end)
+{
+	while (id < end) {
+		buffer_add_uleb(&writer->payload, id);
+		while (id < end && writer->payload.count < STRING_CHUNK_SIZE) {
+			const char *text = profile_text(writer->profile, id++);
+
+			buffer_add(&writer->payload, text, strlen(text) + 1);
+		}
+		pack_payload(writer, TABLE_STRINGS);
+	}
+}
+
+static void pack_new_table_rows(struct writer *writer)
+{
+	for (enum table_id id = TABLE_STRINGS; id < TABLE_COUNT; id++) {
+		const struct table *table = profile_table(writer->profile, id);
+
+		if (id == TABLE_STRINGS)
+			pack_strings(writer, writer->rows_written[id], table->count);
+		else
+			pack_rows(writer, id, table->rows, writer->rows_written[id], table->count);
+		writer->rows_written[id] = table->count;
+	}
+}
+
+static void pack_pending(struct writer *writer)
+{
+	pack_new_table_rows(writer);
+	pack_rows(writer, CHUNK_SAMPLES, writer->samples.items, 0, writer->samples.count);
+	pack_rows(writer, CHUNK_REMARKS, writer->remarks.items, 0, writer->remarks.count);
+	writer->samples.count = writer->remarks.count = 0;
+}
+
+static int write_output(struct writer *writer)
+{
+	int err = file_write_all(writer->fd, writer->output.items, writer->output.count);
+
+	if (!err)
+		writer->bytes_written += writer->output.count;
+	writer->output.count = 0;
+	return err;
+}
+
+void writer_begin_segment(struct writer *writer, const struct run *run)
+{
+	u64 unique[] = { clock_now(CLOCK_REALTIME), getpid(), writer->segment };
+
+	writer->segment = hash_bytes(unique, sizeof(unique));
+	for (enum table_id id = TABLE_STRINGS; id < TABLE_COUNT; id++)
+		writer->rows_written[id] = ID_FIRST;
+	pack_new_table_rows(writer);
+	pack_rows(writer, CHUNK_RUN, run, 0, 1);
+}
+
+void writer_add_sample(struct writer *writer, const struct sample *sample)
+{
+	vector_push(&writer->samples, *sample);
+}
+
+void writer_add_remark(struct writer *writer, const struct remark *remark)
+{
+	vector_push(&writer->remarks, *remark);
+}
+
+bool writer_is_full(const struct writer *writer)
+{
+	return writer->samples.count >= SCHEMA_MAX_ROWS_PER_CHUNK;
+}
+
+int writer_flush(struct writer *writer)
+{
+	pack_pending(writer);
+	return write_output(writer);
+}
+
+int writer_end_segment(struct writer *writer)
+{
+	pack_pending(writer);
+	pack_payload(writer, CHUNK_END);
+	return write_output(writer);
+}
+
+u64 writer_bytes_written(const struct writer *writer)
+{
+	return writer->bytes_written;
+}
