@@ -1,0 +1,15 @@
+libopsample_a_SOURCES += \
+	%D%/binary.c %D%/binary.h \
+	%D%/bpf_programs.c %D%/bpf_programs.h \
+	%D%/debug_file.c %D%/debug_file.h \
+	%D%/debuginfod.c %D%/debuginfod.h \
+	%D%/demangle.c %D%/demangle.h \
+	%D%/elf_symbols.c %D%/elf_symbols.h \
+	%D%/fde.c %D%/fde.h \
+	%D%/kernel.c %D%/kernel.h \
+	%D%/lines.c %D%/lines.h \
+	%D%/plt.c %D%/plt.h \
+	%D%/plt_arm64.c \
+	%D%/plt_x86_64.c \
+	%D%/symbol_table.c %D%/symbol_table.h \
+	%D%/vmlinux.c %D%/vmlinux.h

@@ -1,0 +1,62 @@
+/* An opened ELF file: its identity, segments and sections. */
+#pragma once
+
+#include <gelf.h>
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+
+/** Larger sections are treated as absent. */
+#define BINARY_MAX_SECTION (1024 * MIB)
+
+struct binary {
+	int fd;
+	Elf *elf; // reads with pread(), so a file that shrinks is an error and not a SIGBUS
+	GElf_Ehdr header;
+	char *build_id; // hexadecimal, or empty
+	VECTOR(GElf_Phdr) segments;
+	VECTOR(u8 *) unpacked;
+};
+
+/** Takes @fd, even on failure. Returns 0 or -ENOEXEC. */
+int binary_create(int fd, struct binary **ret);
+
+/** Open the regular file at @path under @root (see file_open_regular()). */
+int binary_open(int root, const char *path, struct binary **ret);
+
+/** Open an ELF file that is compressed with gzip, xz or zstd. */
+int binary_unpack(const void *bytes, size_t size, struct binary **ret);
+void binary_destroy(struct binary *binary);
+DEFINE_AUTO(binary)
+
+/** Free the section data read so far, which ends all loans of it. */
+void binary_trim(struct binary *binary);
+
+/** What to add to an offset within a mapping of the file to get an address. False if none fits. */
+bool binary_offset_to_address(const struct binary *binary, u64 offset, u64 size, u64 *ret);
+
+/** Read from the file what a process would have at @address. */
+bool binary_read(const struct binary *binary, u64 address, void *bytes, size_t size);
+
+const GElf_Phdr *binary_segment(const struct binary *binary, u32 type);
+
+struct section {
+	Elf_Scn *handle;
+	const char *name;
+	GElf_Shdr header;
+};
+
+/** Step @section, zeroed at first, to the next one. */
+bool binary_next_section(const struct binary *binary, struct section *section);
+
+/** Find a section that has content. */
+bool binary_find_section(const struct binary *binary, const char *name, struct section *ret);
+
+/** A section's data, uncompressed and borrowed, or NULL. */
+Elf_Data *binary_section_data(struct binary *binary, const struct section *section);
+
+/** The same by name, as a cursor that is empty if there is none. */
+struct cursor binary_section_bytes(struct binary *binary, const char *name);
+
+/** The build ID among raw ELF notes, in hexadecimal, or empty. The caller frees it. */
+char *build_id_in_notes(struct cursor notes);

@@ -1,0 +1,84 @@
+#include "symbolize/debug_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <zlib.h>
+
+#include "base/decompress.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#define DEBUG_FOLDER "/usr/lib/debug"
+#define MAX_PACKED_FILE (256 * MIB)
+
+struct binary *debug_file_open_any(int root, const char *path)
+{
+	AUTO_CLOSE int fd = file_open_regular(root, path);
+	AUTO_VECTOR byte_buffer packed = { 0 };
+	struct binary *binary = NULL;
+	u8 magic[4];
+
+	if (fd < 0 || file_read_at(fd, magic, sizeof(magic), 0))
+		return NULL;
+	if (compression_of(magic, sizeof(magic)) == COMPRESSION_NONE)
+		binary_create(TAKE_FD(fd), &binary);
+	else if (file_read_all(fd, MAX_PACKED_FILE, &packed) == 0)
+		binary_unpack(packed.items, packed.count, &binary);
+	return binary;
+}
+
+static struct binary *open_build(int root, const char *path, const char *build_id)
+{
+	AUTO(binary) struct binary *binary = debug_file_open_any(root, path);
+
+	return binary && string_equal(binary->build_id, build_id) ? TAKE(binary) : NULL;
+}
+
+struct binary *debug_file_find_by_id(int root, const char *build_id)
+{
+	if (strlen(build_id) < 4)
+		return NULL;
+
+	AUTO_FREE char *path =
+		string_format(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", build_id, build_id + 2);
+	return open_build(root, path, build_id);
+}
+
+static bool has_crc(const struct binary *binary, u32 wanted)
+{
+	u8 block[64 * KIB];
+	uLong crc = 0;
+	ssize_t size;
+
+	for (off_t at = 0; (size = pread(binary->fd, block, sizeof(block), at)) > 0; at += size)
+		crc = crc32(crc, block, size);
+	return crc == wanted;
+}
+
+static struct binary *find_by_link(struct binary *binary, int root, const char *path)
+{
+	static const struct {
+		const char *before, *after;
+	} places[] = { { "", "" }, { "", ".debug/" }, { DEBUG_FOLDER, "" } };
+	int folder_length = (int)(path_base(path) - path);
+	GElf_Word crc;
+	const char *link = dwelf_elf_gnu_debuglink(binary->elf, &crc);
+
+	for (size_t i = 0; link && i < ARRAY_SIZE(places); i++) {
+		AUTO_FREE char *candidate =
+			string_format("%s%.*s%s%s", places[i].before, folder_length, path,
+				      places[i].after, path_base(link));
+
+		if (string_equal(candidate, path))
+			continue;
+
+		AUTO(binary) struct binary *debug = open_build(root, candidate, binary->build_id);
+		if (debug && (*binary->build_id || has_crc(debug, crc)))
+			return TAKE(debug);
+	}
+	return NULL;
+}
+
+struct binary *debug_file_find(struct binary *binary, int root, const char *path)
+{
+	return debug_file_find_by_id(root, binary->build_id) ?: find_by_link(binary, root, path);
+}

@@ -1,0 +1,130 @@
+#include "symbolize/debuginfod.h"
+
+#include "config.h"
+
+#ifdef HAVE_LIBDEBUGINFOD
+
+#include <elfutils/debuginfod.h>
+
+#include "base/units.h"
+
+#define STALL_SECONDS "10"
+#define PROGRESS_INTERVAL (2 * SECOND)
+
+struct debuginfod {
+	debuginfod_client *client;
+	const struct notes *notes;
+	const char *name; // of what is being fetched
+	u64 next_progress;
+	bool has_given_up;
+};
+
+static int show_progress(debuginfod_client *client, long done, long total)
+{
+	struct debuginfod *fetcher = debuginfod_get_user_data(client);
+	u64 now = clock_now(CLOCK_MONOTONIC);
+
+	if (now >= fetcher->next_progress) {
+		fetcher->next_progress = now + PROGRESS_INTERVAL;
+		if (total > 0)
+			note(fetcher->notes, "debuginfod: %.0f%% of %s", percent_of(done, total),
+			     fetcher->name);
+		else
+			note(fetcher->notes, "debuginfod: waiting for %s", fetcher->name);
+	}
+	return 0;
+}
+
+int debuginfod_create(const struct notes *notes, struct debuginfod **ret, struct error *error)
+{
+	const char *servers = getenv(DEBUGINFOD_URLS_ENV_VAR);
+
+	if (!servers || !*servers)
+		return fail(error, -EINVAL,
+			    "--debuginfod has no server to ask; set DEBUGINFOD_URLS");
+	setenv(DEBUGINFOD_TIMEOUT_ENV_VAR, STALL_SECONDS, false);
+	setenv(DEBUGINFOD_RETRY_LIMIT_ENV_VAR, "0", false);
+
+	*ret = NEW(struct debuginfod);
+	(*ret)->client = must_have(debuginfod_begin());
+	(*ret)->notes = notes;
+	debuginfod_set_user_data((*ret)->client, *ret);
+	debuginfod_set_progressfn((*ret)->client, show_progress);
+	return 0;
+}
+
+void debuginfod_destroy(struct debuginfod *client)
+{
+	if (client)
+		debuginfod_end(client->client);
+	free(client);
+}
+
+static bool begin_request(struct debuginfod *client, const char *build_id, const char *name)
+{
+	client->name = name;
+	client->next_progress = clock_now(CLOCK_MONOTONIC) + PROGRESS_INTERVAL;
+	return !client->has_given_up && *build_id &&
+	       !build_id[strspn(build_id, "0123456789abcdef")];
+}
+
+/* A server that is down would cost its time limit again for every file. */
+static int end_request(struct debuginfod *client, int result)
+{
+	client->has_given_up = result < 0 && result != -ENOENT;
+	if (client->has_given_up)
+		note(client->notes, "debuginfod: %s, so going on without it; check DEBUGINFOD_URLS",
+		     strerror(-result));
+	return result;
+}
+
+struct binary *debuginfod_fetch(struct debuginfod *client, const char *build_id, const char *name,
+				bool wants_debug_file)
+{
+	AUTO(binary) struct binary *binary = NULL;
+
+	if (!begin_request(client, build_id, name))
+		return NULL;
+
+	int fd = (wants_debug_file ? debuginfod_find_debuginfo : debuginfod_find_executable)(
+		client->client, (const unsigned char *)build_id, 0, NULL);
+	if (end_request(client, fd) < 0 || binary_create(fd, &binary))
+		return NULL;
+	return string_equal(binary->build_id, build_id) ? TAKE(binary) : NULL;
+}
+
+int debuginfod_fetch_source(struct debuginfod *client, const char *build_id, const char *path)
+{
+	if (path[0] != '/' || !begin_request(client, build_id, path))
+		return -ENOENT;
+	return end_request(client,
+			   debuginfod_find_source(client->client, (const unsigned char *)build_id,
+						  0, path, NULL));
+}
+
+#else
+
+int debuginfod_create(UNUSED const struct notes *notes, UNUSED struct debuginfod **ret,
+		      struct error *error)
+{
+	return fail(error, -ENOTSUP,
+		    "this opsample was built without libdebuginfod; use --image-path");
+}
+
+void debuginfod_destroy(UNUSED struct debuginfod *client)
+{
+}
+
+struct binary *debuginfod_fetch(UNUSED struct debuginfod *client, UNUSED const char *build_id,
+				UNUSED const char *name, UNUSED bool wants_debug_file)
+{
+	return NULL;
+}
+
+int debuginfod_fetch_source(UNUSED struct debuginfod *client, UNUSED const char *build_id,
+			    UNUSED const char *path)
+{
+	return -ENOENT;
+}
+
+#endif

@@ -1,0 +1,101 @@
+#include "symbolize/demangle.h"
+
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+
+#include "base/buffer.h"
+
+// Back-references let a short name expand without bound.
+#define MAX_DEMANGLED (64 * KIB)
+
+struct output {
+	byte_buffer text;
+	jmp_buf too_long;
+};
+
+static void take_piece(const char *piece, size_t size, void *context)
+{
+	struct output *output = context;
+
+	if (output->text.count + size > MAX_DEMANGLED)
+		longjmp(output->too_long, 1);
+	buffer_add(&output->text, piece, size);
+}
+
+/* Rust first: its older names are valid C++ too. */
+static bool demangle_into(const char *name, struct output *output)
+{
+	if (setjmp(output->too_long))
+		return false;
+	if (rust_demangle_callback(name, DMGL_PARAMS, take_piece, output))
+		return true;
+	output->text.count = 0;
+	return cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_ANSI, take_piece, output);
+}
+
+static void cut(char *from, const char *to)
+{
+	memmove(from, to, strlen(to) + 1);
+}
+
+/* Just past the '>' that closes the '<' before @text, or NULL. */
+static char *template_end(char *text)
+{
+	for (int depth = 1; *text; text++) {
+		depth += (*text == '<') - (*text == '>');
+		if (!depth)
+			return text + 1;
+	}
+	return NULL;
+}
+
+static void shorten_standard_types(char *name)
+{
+	static const char *const defaults[] = {
+		", std::allocator<", ", std::char_traits<", ", std::default_delete<",
+		", std::equal_to<",  ", std::hash<",	    ", std::less<",
+	};
+	static const char *const spellings[][2] = {
+		{ "std::__cxx11::", "" },
+		{ "std::__1::", "" },
+		{ "std::", "" },
+		{ "basic_string<char>", "string" },
+		{ "basic_ostream<char>", "ostream" },
+		{ "basic_istream<char>", "istream" },
+	};
+	char *at, *end;
+
+	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++)
+		while ((at = strstr(name, defaults[i])) &&
+		       (end = template_end(at + strlen(defaults[i]))))
+			cut(at, end + (*end == ' '));
+	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
+		for (at = name; (at = strstr(at, spellings[i][0]));)
+			cut(mempcpy(at, spellings[i][1], strlen(spellings[i][1])),
+			    at + strlen(spellings[i][0]));
+	for (at = name + 1; (at = strstr(at, " >")); at++)
+		if (at[-1] != '>')
+			cut(at, at + 1);
+}
+
+char *demangle(const char *name, enum demangling style)
+{
+	if (style == DEMANGLE_NONE || name[0] != '_')
+		return string_copy(name);
+
+	const char *suffix = strchrnul(name, '@');
+	AUTO_FREE char *mangled = must_have(strndup(name, suffix - name));
+	struct output output = { 0 };
+
+	if (!demangle_into(mangled, &output)) {
+		vector_deinit(&output.text);
+		return string_copy(name);
+	}
+	buffer_add_string(&output.text, suffix);
+
+	char *text = buffer_text(&output.text);
+	if (style == DEMANGLE_SMART)
+		shorten_standard_types(text);
+	return text;
+}

@@ -1,0 +1,16 @@
+/* All that a file tells of its functions: symbol tables, MiniDebugInfo, PLT stubs, unwind entries.
+ */
+#pragma once
+
+#include "symbolize/fde.h"
+#include "symbolize/symbol_table.h"
+
+/**
+ * Fill and finish @table. @debug, the separate debug file, and @fdes may be NULL.
+ * Returns whether there were names beyond the exported ones.
+ */
+bool elf_symbols_read(struct binary *binary, struct binary *debug, const struct fde_list *fdes,
+		      struct symbol_table *table);
+
+/** Find the value of a symbol of any kind in .symtab. */
+bool elf_symbols_value(struct binary *binary, const char *name, u64 *ret);

@@ -1,0 +1,370 @@
+#include "symbolize/kernel.h"
+
+#include <sys/utsname.h>
+
+#include "base/file.h"
+#include "symbolize/bpf_programs.h"
+#include "symbolize/elf_symbols.h"
+#include "symbolize/vmlinux.h"
+
+#define KALLSYMS "/proc/kallsyms"
+#define TRAMPOLINE_BOUND 4096
+
+// Where _stext is said to be when no vmlinux tells: the usual link address.
+#ifdef __aarch64__
+#define NOMINAL_TEXT_START UINT64_C(0xffff800008010000)
+#else
+#define NOMINAL_TEXT_START UINT64_C(0xffffffff81000000)
+#endif
+
+struct module {
+	u64 start, size;
+	char *name, *path, *build_id;
+	struct symbol_table symbols;
+};
+
+typedef VECTOR(struct module) module_vector;
+
+struct generated {
+	u64 start;
+	u32 size;
+	char *name;
+};
+
+struct kernel {
+	const struct notes *notes;
+	bool is_loaded, is_hidden;
+	char *path, *build_id;
+	struct binary *vmlinux;
+	struct symbol_table core; // at link addresses with a vmlinux, else at run-time ones
+	u64 text_start, running_text_start;
+
+	module_vector modules; // by address
+	bool modules_may_be_stale;
+	long uevent_count;
+	VECTOR(struct generated) generated; // by address
+};
+
+struct kallsyms_line {
+	u64 address;
+	char type;
+	const char *name, *owner; // the owner is a module, or NULL
+};
+
+struct kernel *kernel_create_hidden(void)
+{
+	struct kernel *kernel = NEW(struct kernel);
+
+	kernel->is_loaded = kernel->is_hidden = true;
+	return kernel;
+}
+
+int kernel_create(const char *vmlinux, const struct notes *notes, struct kernel **ret,
+		  struct error *error)
+{
+	AUTO_FREE char *build_id = vmlinux_running_build_id();
+	struct binary *binary = NULL;
+	struct utsname system;
+
+	uname(&system);
+	int err = vmlinux ? vmlinux_open(vmlinux, build_id, system.release, &binary, error) : 0;
+	if (err)
+		return err;
+
+	*ret = NEW(struct kernel);
+	**ret = (struct kernel){
+		.notes = notes,
+		.path = vmlinux ? realpath(vmlinux, NULL) ?: string_copy(vmlinux)
+				: string_copy(KALLSYMS),
+		.build_id = TAKE(build_id),
+		.vmlinux = binary,
+		.text_start = NOMINAL_TEXT_START,
+	};
+	return 0;
+}
+
+static void module_vector_deinit(module_vector *modules)
+{
+	vector_each(module, modules) {
+		free(module->name);
+		free(module->path);
+		free(module->build_id);
+		symbol_table_deinit(&module->symbols);
+	}
+	vector_deinit(modules);
+}
+
+void kernel_destroy(struct kernel *kernel)
+{
+	if (!kernel)
+		return;
+	vector_each(function, &kernel->generated)
+		free(function->name);
+	vector_deinit(&kernel->generated);
+	module_vector_deinit(&kernel->modules);
+	symbol_table_deinit(&kernel->core);
+	binary_destroy(kernel->vmlinux);
+	free(kernel->path);
+	free(kernel->build_id);
+	free(kernel);
+}
+
+void kernel_set_generated(struct kernel *kernel, u64 start, u32 size, const char *name)
+{
+	typeof(kernel->generated) *all = &kernel->generated;
+	struct generated *before = vector_floor(all, start, start);
+	size_t at = before ? before - all->items + 1 : 0;
+
+	if (before && before->start == start) {
+		free(before->name);
+		memmove(before, before + 1, (all->count-- - at--) * sizeof(*before));
+	}
+	if (!name)
+		return;
+	vector_reserve(all, all->count + 1);
+	memmove(all->items + at + 1, all->items + at, (all->count++ - at) * sizeof(*before));
+	all->items[at] = (struct generated){ start, size, string_copy(name) };
+}
+
+static int compare_modules(const void *left, const void *right)
+{
+	return COMPARE(((const struct module *)left)->start, ((const struct module *)right)->start);
+}
+
+static void list_modules(module_vector *modules)
+{
+	AUTO_FREE char *listing = kernel_file_text("/proc/modules");
+
+	for (char *rest = listing, *line; (line = strsep(&rest, "\n"));) {
+		struct module module = { 0 };
+		const char *address = strstr(line, " 0x");
+		const char *name = strsep(&line, " ");
+
+		if (!address)
+			continue;
+		module.size = strtoull(line, NULL, 10);
+		module.start = strtoull(address + 1, NULL, 16);
+		module.name = string_copy(name);
+		module.path = string_format("/%s", name);
+		vector_push(modules, module);
+	}
+	vector_sort(modules, compare_modules);
+}
+
+static void identify_module(struct module *module)
+{
+	AUTO_FREE char *path =
+		string_format("/sys/module/%s/notes/.note.gnu.build-id", module->name);
+	AUTO_VECTOR byte_buffer notes = { 0 };
+
+	kernel_file_read(path, &notes);
+	module->build_id = build_id_in_notes(cursor_over(notes.items, notes.count));
+}
+
+static struct module *module_at(const struct kernel *kernel, u64 address)
+{
+	struct module *module = vector_floor(&kernel->modules, start, address);
+
+	return module && address - module->start < module->size ? module : NULL;
+}
+
+static bool parse_kallsyms_line(char *text, struct kallsyms_line *line)
+{
+	line->address = strtoull(text, &text, 16);
+	if (strnlen(text, 4) < 4)
+		return false;
+	line->type = text[1];
+	text += 3;
+	line->name = strsep(&text, "\t\n");
+	line->owner = text && *text++ == '[' ? strsep(&text, "]") : NULL;
+	return strchr("tTwW", line->type);
+}
+
+/* kallsyms has no sizes, so a symbol reaches to the next one, but at most @bound bytes. */
+static void add_kallsym(struct symbol_table *table, const struct kallsyms_line *line, u64 bound)
+{
+	struct symbol symbol = {
+		.start = line->address,
+		.size = MIN(bound, UINT32_MAX),
+		.rank = line->type == 'T'   ? RANK_GLOBAL
+			: line->type == 't' ? RANK_LOCAL
+					    : RANK_WEAK,
+		.is_open_ended = true,
+	};
+	bool ends_text =
+		string_equal(line->name, "_etext") || string_equal(line->name, "_einittext");
+
+	// Labels that mark out sections share their address with a real function.
+	if (string_ends_with(line->name, "text_start") || string_ends_with(line->name, "text_end"))
+		symbol.rank = RANK_OLD_VERSION;
+	if (ends_text)
+		symbol.size = 0;
+	symbol_table_add(table, symbol, line->name, strlen(line->name));
+}
+
+static void add_outside_core(struct kernel *kernel, const struct kallsyms_line *line,
+			     const bpf_function_sizes *sizes)
+{
+	struct module *module = module_at(kernel, line->address);
+
+	if (module && string_equal(module->name, line->owner)) {
+		add_kallsym(&module->symbols, line, module->start + module->size - line->address);
+	} else if (string_after(line->name, "bpf_prog_")) {
+		// Unlisted code such as seccomp filters lies between programs, so sizes matter.
+		const struct bpf_function_size *known = table_find(&sizes->base, &line->address);
+
+		if (known)
+			kernel_set_generated(kernel, line->address, known->size, line->name);
+	} else if (string_equal(line->owner, "bpf") || string_after(line->owner, "__builtin__")) {
+		kernel_set_generated(kernel, line->address, TRAMPOLINE_BOUND, line->name);
+	}
+}
+
+static void read_kallsyms(struct kernel *kernel, bool with_core)
+{
+	AUTO_TABLE bpf_function_sizes sizes = { MAP_OF(struct bpf_function_size, start) };
+	AUTO_FILE FILE *file = fopen(KALLSYMS, "re");
+	AUTO_FREE char *text = NULL;
+	struct kallsyms_line line;
+	size_t capacity = 0;
+
+	bpf_programs_measure(&sizes);
+	while (file && getline(&text, &capacity, file) > 0) {
+		if (!parse_kallsyms_line(text, &line))
+			continue;
+		if (line.owner)
+			add_outside_core(kernel, &line, &sizes);
+		else if (string_equal(line.name, "_stext"))
+			kernel->running_text_start = line.address;
+		else if (with_core)
+			add_kallsym(&kernel->core, &line, MIB);
+	}
+	vector_each(module, &kernel->modules)
+		symbol_table_finish(&module->symbols);
+}
+
+static long count_uevents(void)
+{
+	return kernel_file_number("/sys/kernel/uevent_seqnum", 0);
+}
+
+static void load(struct kernel *kernel)
+{
+	kernel->is_loaded = true;
+	kernel->uevent_count = count_uevents();
+	list_modules(&kernel->modules);
+	read_kallsyms(kernel, !kernel->vmlinux);
+	symbol_table_finish(&kernel->core);
+	if (kernel->vmlinux) {
+		elf_symbols_read(kernel->vmlinux, NULL, NULL, &kernel->core);
+		elf_symbols_value(kernel->vmlinux, "_stext", &kernel->text_start);
+		binary_trim(kernel->vmlinux);
+	}
+	kernel->is_hidden = !kernel->running_text_start;
+	if (kernel->is_hidden)
+		note(kernel->notes,
+		     "the kernel hides its addresses, so its time shows as no-vmlinux; "
+		     "run as root, with kernel.kptr_restrict at 1 or 0");
+}
+
+/* Every load and unload of a module raises a uevent, and counting those is cheap. */
+static void refresh_modules(struct kernel *kernel)
+{
+	SCOPED(module_vector) module_vector modules = { 0 };
+	long uevent_count = count_uevents();
+
+	kernel->modules_may_be_stale = false;
+	if (uevent_count == kernel->uevent_count)
+		return;
+	kernel->uevent_count = uevent_count;
+	list_modules(&modules);
+
+	bool is_same = modules.count == kernel->modules.count;
+	for (size_t i = 0; is_same && i < modules.count; i++)
+		is_same = modules.items[i].start == kernel->modules.items[i].start &&
+			  modules.items[i].size == kernel->modules.items[i].size &&
+			  string_equal(modules.items[i].name, kernel->modules.items[i].name);
+	if (is_same)
+		return;
+
+	module_vector old = kernel->modules;
+	kernel->modules = modules;
+	modules = old;
+	read_kallsyms(kernel, false);
+}
+
+void kernel_expire_modules(struct kernel *kernel)
+{
+	kernel->modules_may_be_stale = true;
+}
+
+static bool find_in_core(const struct kernel *kernel, u64 address, struct kernel_place *ret)
+{
+	u64 linked = address - kernel->running_text_start + kernel->text_start;
+	u64 key = kernel->vmlinux ? linked : address;
+	const struct symbol *symbol = symbol_table_find(&kernel->core, key);
+
+	if (!symbol)
+		return false;
+	*ret = (struct kernel_place){
+		.part = KERNEL_CORE,
+		.image = kernel->path,
+		.build_id = kernel->build_id,
+		.function = symbol_name(&kernel->core, symbol),
+		.function_start = linked - (key - symbol->start),
+		.address = linked,
+		.text_start = kernel->text_start,
+	};
+	return true;
+}
+
+static bool find_in_generated(const struct kernel *kernel, u64 address, struct kernel_place *ret)
+{
+	const struct generated *function = vector_floor(&kernel->generated, start, address);
+
+	if (!function || address - function->start >= function->size)
+		return false;
+	*ret = (struct kernel_place){
+		.part = KERNEL_GENERATED,
+		.image = string_after(function->name, "bpf_") ? "[bpf]" : "[trampoline]",
+		.function = function->name,
+		.address = address - function->start,
+	};
+	return true;
+}
+
+static bool find_in_module(struct kernel *kernel, u64 address, struct kernel_place *ret)
+{
+	if (kernel->modules_may_be_stale)
+		refresh_modules(kernel);
+
+	struct module *module = module_at(kernel, address);
+	if (!module)
+		return false;
+	if (!module->build_id)
+		identify_module(module);
+
+	const struct symbol *symbol = symbol_table_find(&module->symbols, address);
+	*ret = (struct kernel_place){
+		.part = KERNEL_MODULE,
+		.image = module->path,
+		.build_id = module->build_id,
+		.function = symbol ? symbol_name(&module->symbols, symbol) : NULL,
+		.function_start = (symbol ? symbol->start : address) - module->start,
+		.address = address - module->start,
+	};
+	return true;
+}
+
+void kernel_find(struct kernel *kernel, u64 address, struct kernel_place *ret)
+{
+	if (!kernel->is_loaded)
+		load(kernel);
+	if (kernel->is_hidden)
+		*ret = (struct kernel_place){ KERNEL_HIDDEN, "/no-vmlinux",
+					      .function = "/no-vmlinux" };
+	else if (!find_in_core(kernel, address, ret) && !find_in_generated(kernel, address, ret) &&
+		 !find_in_module(kernel, address, ret))
+		*ret = (struct kernel_place){ KERNEL_GENERATED, "[kernel]",
+					      .function = "[unknown]" };
+}

@@ -1,0 +1,315 @@
+#include "symbolize/lines.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+
+#define MAX_SCOPE_DEPTH 256
+
+struct unit_range {
+	u64 start, end;
+	Dwarf_Die unit;
+};
+
+struct lines {
+	struct binary *binary;
+	char *folder;	 // of the file, where libdw looks for its companions
+	Dwfl *relocator; // only for a relocatable file, and then it owns @dwarf
+	Dwfl_Module *module;
+	Dwarf *dwarf;
+	u64 bias;
+	bool has_own_index;
+	VECTOR(struct unit_range) own_index;
+};
+
+typedef VECTOR(Dwarf_Die) die_vector;
+
+void source_positions_deinit(source_positions *positions)
+{
+	vector_each(position, positions)
+		free(position->file);
+	vector_deinit(positions);
+}
+
+bool lines_are_in(const struct binary *binary)
+{
+	struct section section;
+
+	return binary_find_section(binary, ".debug_line", &section) ||
+	       binary_find_section(binary, ".zdebug_line", &section);
+}
+
+static char *path_from(const char *folder, const char *path)
+{
+	if (path[0] == '/' || !folder)
+		return string_copy(path);
+	return string_format("%s/%s", folder, string_after(path, "./") ?: path);
+}
+
+/* libdw opens the files that DWARF names by itself, and would wait for ever on a FIFO. */
+static bool is_safe_to_open(const char *folder, const char *name)
+{
+	AUTO_FREE char *path = path_from(folder, name);
+	struct stat status;
+
+	return stat(path, &status) || S_ISREG(status.st_mode);
+}
+
+static int find_no_debug_file(UNUSED Dwfl_Module *module, UNUSED void **data,
+			      UNUSED const char *name, UNUSED Dwarf_Addr base,
+			      UNUSED const char *file, UNUSED const char *link,
+			      UNUSED GElf_Word crc, UNUSED char **found)
+{
+	return -1;
+}
+
+static void open_relocatable(struct lines *lines)
+{
+	static const Dwfl_Callbacks callbacks = {
+		.find_debuginfo = find_no_debug_file,
+		.section_address = dwfl_offline_section_address,
+	};
+	int fd = fcntl(lines->binary->fd, F_DUPFD_CLOEXEC, 0);
+
+	lines->relocator = must_have(dwfl_begin(&callbacks));
+	lines->module = dwfl_report_offline(lines->relocator, "module", "module", fd);
+	dwfl_report_end(lines->relocator, NULL, NULL);
+	if (lines->module)
+		lines->dwarf = dwfl_module_getdwarf(lines->module, &lines->bias);
+	else
+		close_fd(&fd);
+}
+
+/* Mapped if it can be, as only a little of a large file is needed. */
+static void open_linked(struct lines *lines)
+{
+	struct binary *binary = lines->binary;
+	bool is_packed = false;
+
+	for (struct section section = { 0 }; binary_next_section(binary, &section);)
+		is_packed |= (section.header.sh_flags & SHF_COMPRESSED) != 0;
+	if (!is_packed) {
+		lines->dwarf = dwarf_begin(binary->fd, DWARF_C_READ);
+		return;
+	}
+	for (struct section section = { 0 }; binary_next_section(binary, &section);)
+		if (section.header.sh_flags & SHF_COMPRESSED)
+			binary_section_data(binary, &section);
+	lines->dwarf = dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);
+}
+
+struct lines *lines_create(struct binary *binary)
+{
+	AUTO_FREE char *link = string_format("/proc/self/fd/%d", binary->fd);
+	struct lines *lines = NEW(struct lines);
+	const char *shared_part;
+	const void *its_build_id;
+
+	lines->binary = binary;
+	lines->folder = realpath(link, NULL);
+	if (lines->folder)
+		*strrchr(lines->folder, '/') = '\0';
+	if (binary->header.e_type == ET_REL)
+		open_relocatable(lines);
+	else
+		open_linked(lines);
+
+	bool is_usable = lines->dwarf && (dwelf_dwarf_gnu_debugaltlink(lines->dwarf, &shared_part,
+								       &its_build_id) <= 0 ||
+					  is_safe_to_open(lines->folder, shared_part));
+	if (is_usable)
+		return lines;
+	// A module without DWARF still places its functions.
+	if (lines->module) {
+		lines->dwarf = NULL;
+		return lines;
+	}
+	lines_destroy(lines);
+	return NULL;
+}
+
+void lines_destroy(struct lines *lines)
+{
+	if (!lines)
+		return;
+	if (lines->relocator)
+		dwfl_end(lines->relocator);
+	else
+		dwarf_end(lines->dwarf);
+	vector_deinit(&lines->own_index);
+	free(lines->folder);
+	free(lines);
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+	return COMPARE(((const struct unit_range *)left)->start,
+		       ((const struct unit_range *)right)->start);
+}
+
+/* clang writes no .debug_aranges, and libdw looks nowhere else. */
+static void index_units(struct lines *lines)
+{
+	Dwarf_Addr base, start, end;
+	Dwarf_Die unit;
+
+	lines->has_own_index = true;
+	for (Dwarf_CU *at = NULL;
+	     dwarf_get_units(lines->dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
+		for (ptrdiff_t next = 0;
+		     (next = dwarf_ranges(&unit, next, &base, &start, &end)) > 0;)
+			if (start && start < end)
+				vector_push(&lines->own_index, { start, end, unit });
+	vector_sort(&lines->own_index, compare_ranges);
+}
+
+static bool find_unit(struct lines *lines, u64 address, Dwarf_Die *ret)
+{
+	if (dwarf_addrdie(lines->dwarf, address, ret))
+		return true;
+	if (!lines->has_own_index)
+		index_units(lines);
+
+	const struct unit_range *range = vector_floor(&lines->own_index, start, address);
+	if (!range || address >= range->end)
+		return false;
+	*ret = range->unit;
+	return true;
+}
+
+static const char *string_attribute(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static u64 number_attribute(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word value;
+
+	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) ? 0 : value;
+}
+
+/* With split DWARF, the scopes are in a .dwo file. */
+static Dwarf_Die full_unit(const struct lines *lines, Dwarf_Die *unit)
+{
+	const char *name = string_attribute(unit, DW_AT_dwo_name)
+				   ?: string_attribute(unit, DW_AT_GNU_dwo_name);
+	const char *built_in = string_attribute(unit, DW_AT_comp_dir);
+	AUTO_FREE char *folder = path_from(lines->folder, built_in ?: ".");
+	Dwarf_Die split;
+
+	if (name && is_safe_to_open(lines->folder, name) && is_safe_to_open(folder, name) &&
+	    dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr)
+		return split;
+	return *unit;
+}
+
+/* Add the inlined calls below @parent that hold @address, outermost first. */
+static bool find_inlined_calls(Dwarf_Die *parent, u64 address, int depth, die_vector *calls)
+{
+	Dwarf_Die die;
+
+	if (depth > MAX_SCOPE_DEPTH || dwarf_child(parent, &die))
+		return false;
+	do {
+		int tag = dwarf_tag(&die);
+		bool is_code = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine ||
+			       tag == DW_TAG_lexical_block;
+		bool holds_address = is_code && dwarf_haspc(&die, address) > 0;
+
+		if (holds_address && tag == DW_TAG_inlined_subroutine)
+			vector_push(calls, die);
+		// Lambdas and methods are described inside things that do not hold their code.
+		if ((holds_address || tag == DW_TAG_namespace || tag == DW_TAG_structure_type ||
+		     tag == DW_TAG_class_type || (tag == DW_TAG_subprogram && depth < 4)) &&
+		    find_inlined_calls(&die, address, depth + 1, calls))
+			return true;
+		if (holds_address)
+			return true;
+	} while (dwarf_siblingof(&die, &die) == 0);
+	return false;
+}
+
+static char *source_path(Dwarf_Die *unit, const char *file)
+{
+	const char *folder = string_attribute(unit, DW_AT_comp_dir);
+
+	// libdw has put a relative folder in front already, where the file lies in it.
+	if (!file || (folder && folder[0] != '/' && string_after(file, folder)))
+		return string_copy(file ?: "");
+	return path_from(folder, file);
+}
+
+static void add_callers(struct lines *lines, Dwarf_Die *unit, u64 address, source_positions *ret)
+{
+	AUTO_VECTOR die_vector calls = { 0 };
+	Dwarf_Die scopes = full_unit(lines, unit);
+	Dwarf_Files *files = NULL;
+
+	find_inlined_calls(&scopes, address, 0, &calls);
+	dwarf_getsrcfiles(&scopes, &files, NULL);
+	for (size_t i = calls.count; i--;) {
+		Dwarf_Die *call = &calls.items[i];
+		const char *file =
+			dwarf_filesrc(files, number_attribute(call, DW_AT_call_file), NULL, NULL);
+
+		vector_last(ret)->inlined_function = string_attribute(call, DW_AT_linkage_name) ?:
+							     string_attribute(call, DW_AT_name) ?: "[inlined]";
+		vector_push(ret, { NULL, source_path(unit, file),
+				   number_attribute(call, DW_AT_call_line) });
+	}
+}
+
+void lines_find(struct lines *lines, u64 address, bool with_inlines, source_positions *ret)
+{
+	Dwarf_Die unit;
+	Dwarf_Line *line;
+	int number = 0;
+
+	address -= lines->bias;
+	if (!lines->dwarf || !find_unit(lines, address, &unit) ||
+	    !(line = dwarf_getsrc_die(&unit, address)))
+		return;
+	dwarf_lineno(line, &number);
+	vector_push(ret, { NULL, source_path(&unit, dwarf_linesrc(line, NULL, NULL)), number });
+	if (with_inlines)
+		add_callers(lines, &unit, address, ret);
+}
+
+static const char *section_name(const struct binary *binary, size_t index)
+{
+	for (struct section section = { 0 }; binary_next_section(binary, &section);)
+		if (elf_ndxscn(section.handle) == index)
+			return section.name;
+	return "";
+}
+
+bool lines_place_function(struct lines *lines, const char *name, u64 offset_hint,
+			  struct placed_function *ret)
+{
+	int count = lines->module ? dwfl_module_getsymtab(lines->module) : 0, matches = 0;
+	GElf_Addr address;
+	GElf_Word section;
+	GElf_Sym symbol;
+
+	for (int i = 1; i < count; i++) {
+		const char *found = dwfl_module_getsym_info(lines->module, i, &symbol, &address,
+							    &section, NULL, NULL);
+
+		if (!found || !string_equal(found, name) || section == SHN_UNDEF)
+			continue;
+		*ret = (struct placed_function){ address, symbol.st_value, symbol.st_size,
+						 section_name(lines->binary, section) };
+		if (symbol.st_value == offset_hint)
+			return true;
+		matches++;
+	}
+	return matches == 1;
+}
