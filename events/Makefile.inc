@@ -1,0 +1,10 @@
+libopsample_a_SOURCES += \
+	%D%/catalog.c %D%/catalog.h \
+	%D%/event_names.c %D%/event_names.h \
+	%D%/event_spec.c %D%/event_spec.h \
+	%D%/machine.c %D%/machine.h \
+	%D%/record.c %D%/record.h \
+	%D%/refusal.c %D%/refusal.h \
+	%D%/ring.c %D%/ring.h \
+	%D%/sampler.c %D%/sampler.h \
+	%D%/stream.c %D%/stream.h

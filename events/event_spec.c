@@ -1,0 +1,378 @@
+#include "events/event_spec.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "events/catalog.h"
+
+#define MAX_SPEC_LENGTH 150
+#define MAX_FIELDS 16
+#define HARDWARE_PERIOD 100000
+#define ASSUMED_CPU_HZ (2 * SECOND)
+#define X86_MASK_SHIFT 8
+#define X86_MASK 0xff
+
+/* A spec taken apart. The strings lie in @text. */
+struct fields {
+	char text[MAX_SPEC_LENGTH + 1];
+	const char *whole;
+	const char *name;
+	const char *attributes[MAX_FIELDS]; // unit masks and libpfm4's modifiers
+	size_t attribute_count;
+	u64 numeric_mask;
+};
+
+static bool is_made_of(const char *text, const char *letters)
+{
+	return *text && !text[strspn(text, letters)];
+}
+
+static int fail_syntax(const struct fields *fields, const char *problem, struct error *error)
+{
+	return fail(error, -EINVAL,
+		    "in event '%s', %s; write NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]], such as "
+		    "CPU_CLK_UNHALTED:3000000:0:1:1",
+		    fields->whole, problem);
+}
+
+static void add_mask(struct fields *fields, char *mask, struct event_spec *spec)
+{
+	size_t length = strlen(mask), suffix = strlen("_pebs");
+
+	if (!length || parse_number(mask, &fields->numeric_mask) == 0)
+		return;
+	// OProfile asks for precise sampling through the name of the mask.
+	if (length > suffix && strcasecmp(mask + length - suffix, "_pebs") == 0) {
+		mask[length - suffix] = '\0';
+		spec->precision = 2;
+	} else if (strcasecmp(mask, "prec_dist") == 0) {
+		spec->precision = 2;
+	}
+	fields->attributes[fields->attribute_count++] = mask;
+}
+
+/* COUNT[:UNITMASK[:KERNEL[:USER]]] */
+static int take_oprofile_fields(struct fields *fields, char **parts, size_t count,
+				struct event_spec *spec, struct error *error)
+{
+	if (parse_number(parts[0], &spec->period) || !spec->period || spec->period > INT64_MAX)
+		return fail_syntax(fields, "the count is not a positive number", error);
+	if (count > 4)
+		return fail_syntax(fields, "there are too many fields", error);
+	if (count > 1)
+		add_mask(fields, parts[1], spec);
+	for (size_t i = 2; i < count; i++) {
+		if (!string_equal(parts[i], "0") && !string_equal(parts[i], "1"))
+			return fail_syntax(fields, "KERNEL and USER must be 0 or 1", error);
+		*(i == 2 ? &spec->counts_kernel : &spec->counts_user) = parts[i][0] == '1';
+	}
+	return 0;
+}
+
+static void take_modifiers(const char *letters, struct event_spec *spec)
+{
+	if (strpbrk(letters, "uk")) {
+		spec->counts_user = strchr(letters, 'u');
+		spec->counts_kernel = strchr(letters, 'k');
+	}
+	for (; *letters; letters++)
+		spec->precision += *letters == 'p' && spec->precision < 3;
+}
+
+static int split(const char *text, struct fields *fields, struct event_spec *spec,
+		 struct error *error)
+{
+	char modifiers[MAX_SPEC_LENGTH + 1] = "", *modifiers_end = modifiers, *parts[MAX_FIELDS];
+	size_t count = 0;
+
+	*fields = (struct fields){ .whole = text, .name = fields->text };
+	if (strlen(text) > MAX_SPEC_LENGTH)
+		return fail(error, -EINVAL, "an event spec has at most %d characters",
+			    MAX_SPEC_LENGTH);
+	memcpy(fields->text, text, strlen(text));
+
+	// libpfm4 puts a PMU before "::", and Intel's manuals a unit mask after a dot.
+	char *rest = strchrnul(fields->text, ':');
+	rest = string_after(rest, "::") && isalpha((u8)rest[2]) ? rest + 2 : fields->text;
+	char *dot = strchr(strsep(&rest, ":"), '.');
+	if (dot) {
+		*dot = '\0';
+		add_mask(fields, dot + 1, spec);
+	}
+
+	for (char *part; (part = strsep(&rest, ":"));) {
+		if (is_made_of(part, "ukp"))
+			modifiers_end = stpcpy(modifiers_end, part);
+		else if (count < MAX_FIELDS - 1)
+			parts[count++] = part;
+		else
+			return fail_syntax(fields, "there are too many fields", error);
+	}
+	take_modifiers(modifiers, spec);
+	if (count && (parts[0][0] == '-' || isdigit((u8)parts[0][0])) &&
+	    !string_after(parts[0], "0x"))
+		return take_oprofile_fields(fields, parts, count, spec, error);
+	for (size_t i = 0; i < count; i++)
+		add_mask(fields, parts[i], spec);
+	return 0;
+}
+
+static int fail_unknown_event(const char *name, struct error *error)
+{
+	AUTO_VECTOR catalog_event_vector known = { 0 };
+	struct nearest nearest = { .wanted = name };
+
+	for (const struct generic_event *event = generic_events; event->name; event++)
+		nearest_offer(&nearest, event->name);
+	for (const struct oprofile_event *event = oprofile_events; event->name; event++)
+		if (event->meaning[catalog_vendor()])
+			nearest_offer(&nearest, event->name);
+	catalog_list(&known);
+	vector_each(event, &known)
+		nearest_offer(&nearest, event->name);
+	return fail(
+		error, -EINVAL,
+		"unknown event '%s' on this CPU; the nearest is '%s', and 'opsample list events' "
+		"shows all",
+		name, nearest.best);
+}
+
+static int fail_bad_mask(const struct fields *fields, const char *problem,
+			 const unit_mask_vector *masks, struct error *error)
+{
+	SCOPED(string_list) string_list names = { 0 };
+
+	vector_each(mask, masks)
+		vector_push(&names, string_copy(mask->name));
+
+	AUTO_FREE char *list = string_list_join(&names, ", ");
+	if (!masks->count)
+		return fail(error, -EINVAL, "event '%s': %s; %s has no unit masks on this CPU",
+			    fields->whole, problem, fields->name);
+	return fail(error, -EINVAL, "event '%s': %s; the unit masks of %s on this CPU are %s",
+		    fields->whole, problem, fields->name, list);
+}
+
+/* libpfm4 encodes any number. Masks combine, and it lists only some, so this asks for little. */
+static bool is_meaningful(u64 numeric_mask, const unit_mask_vector *masks)
+{
+	u64 known_bits = 0;
+
+	vector_each(mask, masks)
+		known_bits |= mask->code;
+	return !numeric_mask || (numeric_mask <= X86_MASK && (numeric_mask & known_bits));
+}
+
+static void describe_mask(const unit_mask_vector *masks, const struct fields *fields,
+			  struct event_spec *spec)
+{
+	bool is_x86_code = spec->type == PERF_TYPE_RAW && catalog_vendor() != VENDOR_ARM;
+
+	spec->unit_mask = is_x86_code ? spec->config >> X86_MASK_SHIFT & X86_MASK : 0;
+	vector_each(mask, masks)
+		if (fields->attribute_count ? strcasecmp(mask->name, fields->attributes[0]) == 0
+					    : is_x86_code && mask->code == spec->unit_mask)
+			spec->mask_description = mask->description;
+}
+
+static int encode_by_catalog(const char *name, const struct fields *fields, struct event_spec *spec,
+			     struct error *error)
+{
+	SCOPED(string_list) string_list parts = { 0 };
+	AUTO_VECTOR unit_mask_vector masks = { 0 };
+	struct perf_event_attr attr = { 0 };
+	struct catalog_event event;
+
+	if (!catalog_find(name, &event))
+		return fail_unknown_event(fields->name, error);
+	catalog_unit_masks(&event, &masks);
+	if (!is_meaningful(fields->numeric_mask, &masks))
+		return fail_bad_mask(fields, "no such unit mask", &masks, error);
+
+	vector_push(&parts, string_copy(name));
+	if (fields->numeric_mask)
+		vector_push(&parts, string_format("0x%" PRIx64, fields->numeric_mask));
+	for (size_t i = 0; i < fields->attribute_count; i++)
+		vector_push(&parts, string_copy(fields->attributes[i]));
+
+	AUTO_FREE char *spelling = string_list_join(&parts, ":");
+	const char *problem = catalog_encode(spelling, &attr);
+	if (problem)
+		return fail_bad_mask(fields, problem, &masks, error);
+	if (attr.freq)
+		return fail(error, -EINVAL,
+			    "event '%s': periods are fixed; give a count, or use -F",
+			    fields->whole);
+
+	spec->description = event.description;
+	spec->type = attr.type;
+	spec->config = attr.config;
+	spec->config1 = attr.config1;
+	spec->config2 = attr.config2;
+	spec->period = spec->period ?: attr.sample_period;
+	spec->precision = MAX(spec->precision, (u8)attr.precise_ip);
+	spec->counts_user &= !attr.exclude_user;
+	spec->counts_kernel &= !attr.exclude_kernel;
+	describe_mask(&masks, fields, spec);
+	return 0;
+}
+
+static bool encode_raw(const char *name, struct event_spec *spec)
+{
+	const char *digits = name + 1 + 2 * (strncasecmp(name, "r0x", 3) == 0);
+
+	if (tolower((u8)name[0]) != 'r' || !is_made_of(digits, "0123456789abcdefABCDEF") ||
+	    strlen(digits) > 16)
+		return false;
+	spec->type = PERF_TYPE_RAW;
+	spec->config = strtoull(digits, NULL, 16);
+	spec->description = "Raw event code";
+	describe_mask(&(unit_mask_vector){ 0 }, &(struct fields){ 0 }, spec);
+	return true;
+}
+
+static bool encode_generic(const char *name, struct event_spec *spec)
+{
+	const struct generic_event *event = generic_event_find(name);
+
+	if (!event)
+		return false;
+	spec->type = event->type;
+	spec->config = event->config;
+	spec->description = event->description;
+	spec->pace = event->pace;
+	spec->default_period = event->default_period;
+	return true;
+}
+
+static bool asks_for_default_mask(const struct fields *fields)
+{
+	static const char *const defaults[] = { "thread", "thread_p", "any", "any_p",
+						"all_branches" };
+
+	for (size_t i = 0; fields->attribute_count == 1 && i < ARRAY_SIZE(defaults); i++)
+		if (strcasecmp(fields->attributes[0], defaults[i]) == 0)
+			return true;
+	return !fields->attribute_count;
+}
+
+static int encode_oprofile(const struct oprofile_event *event, const struct fields *fields,
+			   struct event_spec *spec, struct error *error)
+{
+	const char *meaning = event->meaning[catalog_vendor()];
+	struct catalog_event known;
+	int err = 0;
+
+	if (!meaning || (!encode_raw(meaning, spec) && !encode_generic(meaning, spec) &&
+			 !catalog_find(meaning, &known)))
+		return fail(
+			error, -EINVAL,
+			"this CPU has no counter for %s; 'opsample list events' shows those it has",
+			event->name);
+
+	bool has_other_mask = !asks_for_default_mask(fields) ||
+			      (fields->numeric_mask && fields->numeric_mask != spec->unit_mask);
+	const char *libpfm_name = event->libpfm_name ?: event->name;
+
+	if (!spec->description)
+		err = encode_by_catalog(meaning, fields, spec, error);
+	else if (has_other_mask && !catalog_find(libpfm_name, &known))
+		err = fail_bad_mask(fields, "no such unit mask", &(unit_mask_vector){ 0 }, error);
+	else if (has_other_mask)
+		err = encode_by_catalog(libpfm_name, fields, spec, error);
+	spec->description = event->description;
+	spec->pace = event->pace;
+	spec->default_period = HARDWARE_PERIOD;
+	return err;
+}
+
+static int encode(const struct fields *fields, struct event_spec *spec, struct error *error)
+{
+	const struct oprofile_event *oprofile = oprofile_event_find(fields->name);
+
+	if (oprofile)
+		return encode_oprofile(oprofile, fields, spec, error);
+	if (!encode_generic(fields->name, spec) && !encode_raw(fields->name, spec))
+		return encode_by_catalog(fields->name, fields, spec, error);
+	if (fields->attribute_count || fields->numeric_mask)
+		return fail_bad_mask(fields, "no such unit mask or modifier",
+				     &(unit_mask_vector){ 0 }, error);
+	return 0;
+}
+
+/* One spelling for each event, since merging and selection go by name. */
+static void set_name(const struct fields *fields, struct event_spec *spec)
+{
+	const struct oprofile_event *oprofile = oprofile_event_find(fields->name);
+	const struct generic_event *generic = generic_event_find(fields->name);
+	const char *name = oprofile ? oprofile->name : generic ? generic->name : fields->name;
+	char *end = stpcpy(spec->name, name);
+
+	for (size_t i = 0; i < fields->attribute_count; i++)
+		if (!(oprofile && asks_for_default_mask(fields)) &&
+		    !string_after(fields->attributes[i], "period="))
+			end = stpcpy(stpcpy(end, ":"), fields->attributes[i]);
+}
+
+int event_spec_parse(const char *text, struct event_spec *ret, struct error *error)
+{
+	struct event_spec spec = {
+		.default_period = HARDWARE_PERIOD,
+		.counts_user = true,
+		.counts_kernel = true,
+	};
+	struct fields fields;
+	int err = split(text, &fields, &spec, error) ?: encode(&fields, &spec, error);
+
+	if (err)
+		return err;
+	if (!spec.counts_user && !spec.counts_kernel)
+		return fail_syntax(&fields, "KERNEL and USER are both 0, which counts nothing",
+				   error);
+	if (!spec.mask_description)
+		spec.mask_description =
+			spec.unit_mask ? "Part of the event's code" : "No unit mask";
+	set_name(&fields, &spec);
+	*ret = spec;
+	return 0;
+}
+
+/* Events a second on a busy CPU, or 0 if unknown. */
+static u64 pace_of(const struct event_spec *spec, u64 cpu_hz)
+{
+	if (spec->pace == PACE_CYCLES)
+		return cpu_hz ?: ASSUMED_CPU_HZ;
+	return spec->pace == PACE_NANOSECONDS ? SECOND : 0;
+}
+
+void event_spec_set_period(struct event_spec *spec, u64 frequency, u64 cpu_hz)
+{
+	if (!spec->period)
+		spec->period = pace_of(spec, cpu_hz) / frequency ?: spec->default_period ?: 1;
+}
+
+u64 event_spec_rate(const struct event_spec *spec, u64 cpu_hz)
+{
+	return pace_of(spec, cpu_hz) / spec->period;
+}
+
+bool event_spec_is_hardware(const struct event_spec *spec)
+{
+	return spec->type != PERF_TYPE_SOFTWARE && spec->type != PERF_TYPE_TRACEPOINT;
+}
+
+struct perf_event_attr event_spec_attr(const struct event_spec *spec)
+{
+	return (struct perf_event_attr){
+		.type = spec->type,
+		.config = spec->config,
+		.config1 = spec->config1,
+		.config2 = spec->config2,
+		.sample_period = spec->period,
+		.precise_ip = spec->precision,
+		.exclude_user = !spec->counts_user,
+		.exclude_kernel = !spec->counts_kernel,
+		.exclude_guest = spec->precision > 0, // precise sampling cannot work across guests
+	};
+}

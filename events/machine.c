@@ -1,0 +1,165 @@
+#include "events/machine.h"
+
+#include <linux/capability.h>
+#include <sys/syscall.h>
+
+#include "base/file.h"
+#include "base/units.h"
+
+#define CALIBRATION_TIME (10 * MILLISECOND)
+
+void machine_online_cpus(id_vector *ret)
+{
+	AUTO_FREE char *list = kernel_file_text("/sys/devices/system/cpu/online");
+
+	if (list && parse_ranges(list, ret) == 0)
+		return;
+	for (long cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++)
+		vector_push(ret, cpu);
+}
+
+/* Only as far as needed: on a large machine the whole file takes long to make. */
+static char *cpuinfo_value(const char *key)
+{
+	AUTO_FILE FILE *file = fopen("/proc/cpuinfo", "re");
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+
+	while (file && getline(&line, &capacity, file) > 1) {
+		const char *value = strstr(line, ": ");
+
+		if (value && string_after(line, key))
+			return must_have(strndup(value + 2, strcspn(value + 2, "\n")));
+	}
+	return NULL;
+}
+
+char *machine_cpu_model(void)
+{
+	AUTO_FREE char *part = cpuinfo_value("CPU part");
+
+	if (part)
+		return string_format("ARMv8 part %s", part);
+	return cpuinfo_value("model name") ?: string_copy("unknown");
+}
+
+enum cpu_vendor machine_cpu_vendor(void)
+{
+	AUTO_FREE char *vendor = cpuinfo_value("vendor_id");
+
+	if (!vendor)
+		return VENDOR_ARM;
+	return strstr(vendor, "AMD") || strstr(vendor, "Hygon") ? VENDOR_AMD : VENDOR_INTEL;
+}
+
+int perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, unsigned long flags)
+{
+	attr->size = sizeof(*attr);
+
+	int fd =
+		(int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+int perf_try(struct perf_event_attr attr)
+{
+	attr.disabled = true;
+
+	AUTO_CLOSE int fd = perf_open(&attr, 0, -1, 0);
+	return MIN(fd, 0);
+}
+
+static u64 measure_cpu_hz(void)
+{
+	struct perf_event_attr cycles = { .type = PERF_TYPE_HARDWARE, .exclude_kernel = true };
+	AUTO_CLOSE int fd = perf_open(&cycles, 0, -1, 0);
+	u64 start = clock_now(CLOCK_THREAD_CPUTIME_ID), spent = 0, count;
+
+	while (fd >= 0 && spent < CALIBRATION_TIME) {
+		for (volatile int i = 0; i < 200000; i++)
+			;
+		spent = clock_now(CLOCK_THREAD_CPUTIME_ID) - start;
+	}
+	if (fd < 0 || read(fd, &count, sizeof(count)) != sizeof(count))
+		return 0;
+	return (count * 10 + spent / 2) / spent * (SECOND / 10); // to 100 MHz, so that runs agree
+}
+
+u64 machine_cpu_hz(void)
+{
+	long khz = kernel_file_number("/sys/devices/system/cpu/cpu0/cpufreq/base_frequency", 0)
+			   ?: kernel_file_number(
+				      "/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq", 0);
+
+	if (khz > 0)
+		return (u64)khz * 1000;
+
+	AUTO_FREE char *mhz = cpuinfo_value("cpu MHz");
+	return mhz ? (u64)(strtod(mhz, NULL) * 1e6) : measure_cpu_hz();
+}
+
+bool machine_has_pmu(void)
+{
+	return perf_try((struct perf_event_attr){ .type = PERF_TYPE_HARDWARE,
+						  .config = PERF_COUNT_HW_CPU_CYCLES,
+						  .sample_period = 1000000,
+						  .exclude_kernel = true }) == 0;
+}
+
+long machine_perf_setting(const char *name, long fallback)
+{
+	AUTO_FREE char *path = string_format("/proc/sys/kernel/perf_event_%s", name);
+
+	return kernel_file_number(path, fallback);
+}
+
+int machine_try_perf(void)
+{
+	return perf_try((struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+						  .config = PERF_COUNT_SW_DUMMY,
+						  .exclude_kernel = true });
+}
+
+bool machine_allows_kernel(void)
+{
+	return perf_try((struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+						  .config = PERF_COUNT_SW_DUMMY }) == 0;
+}
+
+bool machine_has_capability(int capability)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	return syscall(SYS_capget, &header, sets) == 0 &&
+	       (sets[CAP_TO_INDEX(capability)].effective & 1U << capability % 32);
+}
+
+void machine_hybrid_pmus(const char *pmu_folder, id_vector *ret)
+{
+	// Arm needs none of this: there the kernel finds the PMU of the CPU by itself.
+	static const char *const kinds[] = { "cpu_core", "cpu_atom", "cpu_lowpower" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		AUTO_FREE char *list = kernel_file_text("%s/%s/cpus", pmu_folder, kinds[i]);
+		AUTO_FREE char *type = kernel_file_text("%s/%s/type", pmu_folder, kinds[i]);
+		AUTO_VECTOR id_vector cpus = { 0 };
+
+		if (!list || !type || parse_ranges(list, &cpus))
+			continue;
+		vector_each(cpu, &cpus) {
+			vector_extend_to(ret, *cpu + 1);
+			ret->items[*cpu] = strtoul(type, NULL, 10);
+		}
+	}
+}
+
+void machine_fit_to_cpu(const id_vector *hybrid_pmus, u32 cpu, struct perf_event_attr *attr)
+{
+	u64 pmu = cpu < hybrid_pmus->count ? hybrid_pmus->items[cpu] : 0;
+
+	if (pmu && attr->type == PERF_TYPE_RAW)
+		attr->type = pmu;
+	else if (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE)
+		attr->config |= pmu << PERF_PMU_TYPE_SHIFT;
+}

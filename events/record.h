@@ -1,0 +1,87 @@
+/* The kernel's records, typed. Pointers in them borrow from the bytes that were decoded. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "base/cursor.h"
+
+/** What every one of our events puts first in a sample, and last in any other record. */
+#define RECORD_BASE_FIELDS                                                              \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | \
+	 PERF_SAMPLE_CPU)
+
+enum record_type {
+	RECORD_OTHER,
+	RECORD_SAMPLE,
+	RECORD_MMAP,
+	RECORD_COMM,
+	RECORD_FORK,
+	RECORD_EXIT,
+	RECORD_KSYMBOL,
+	RECORD_LOST,
+	RECORD_THROTTLE,
+};
+
+enum sample_mode {
+	MODE_USER,
+	MODE_KERNEL,
+	MODE_GUEST,
+};
+
+struct addresses {
+	const u64 *items; // innermost first
+	size_t count;
+};
+
+struct sample_record {
+	u32 event; // its place in the list of events
+	enum sample_mode mode;
+	u64 ip;
+	struct addresses kernel_chain, user_chain;
+	struct cursor raw;
+	const u64 *registers; // of user space; NULL in a kernel thread
+	bool is_32_bit;
+	struct cursor stack;
+};
+
+struct mmap_record {
+	u64 start, size, offset;
+	u64 device, inode, inode_generation;
+	const char *path;
+};
+
+struct record {
+	enum record_type type;
+	u64 time; // CLOCK_MONOTONIC
+	u32 pid, tid, cpu;
+	union {
+		struct sample_record sample;
+		struct mmap_record mmap;
+		struct {
+			const char *name;
+			bool is_exec;
+		} comm;
+		struct {
+			u32 pid, tid;
+		} parent;
+		struct {
+			u64 start;
+			u32 size;
+			const char *name; // NULL when the code is freed
+		} ksymbol;
+		u64 lost;
+	};
+};
+
+/** Which fields the samples of an event have. */
+struct sample_layout {
+	u64 fields;
+	u32 register_count;
+};
+
+/** The id of the event that wrote a record, or 0. */
+u64 record_event_id(const struct perf_event_header *header);
+
+/** Returns false if the record is malformed. */
+bool record_decode(const struct perf_event_header *header, const struct sample_layout *layout,
+		   struct record *ret);

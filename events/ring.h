@@ -1,0 +1,39 @@
+/* The buffer through which the kernel passes one CPU's records. */
+#pragma once
+
+#include "base/buffer.h"
+#include "events/record.h"
+
+struct ring {
+	int fd;
+	u32 cpu;
+	struct perf_event_mmap_page *control;
+	const u8 *data;
+	size_t size;
+	u64 stackless_id; // an event whose samples have another layout, and no copy of the stack
+};
+
+/** Where a record lies in a batch. */
+struct batch_entry {
+	u64 time;
+	size_t offset;
+};
+
+/** Records copied out of rings. */
+struct batch {
+	byte_buffer bytes;
+	VECTOR(struct batch_entry) entries;
+	u64 dropped_samples;
+	struct batch *next;
+};
+
+/** Map a ring of @size bytes, a power of two, that wakes its reader at @watermark. */
+int ring_init(struct ring *ring, u32 cpu, size_t size, size_t watermark);
+void ring_deinit(struct ring *ring);
+
+/**
+ * Move the records from before @horizon to @batch, without the unused part of their stack copies.
+ * Samples are dropped once the batch holds @room bytes.
+ */
+void ring_drain(struct ring *ring, const struct sample_layout *layout, u64 horizon, size_t room,
+		struct batch *batch);

@@ -1,0 +1,407 @@
+#include "events/sampler.h"
+
+#include <sys/ioctl.h>
+#include <time.h>
+
+#include "base/table.h"
+#include "events/refusal.h"
+#include "events/stream.h"
+
+#define RING_MILLISECONDS 100 // of samples at the expected rate
+#define UNKNOWN_RATE 10000
+#define SAMPLE_SIZE_WITHOUT_STACK 512
+#define MIN_RING_SIZE (128 * KIB)
+#define USUAL_RING_SIZE (512 * KIB) // what the kernel lets any user lock for each CPU
+#define MAX_RING_SIZE (8 * MIB)
+#define MAX_RING_SIZE_WITH_PROGRAMS (4 * MIB)
+#define ALL_RINGS_SIZE (256 * MIB)
+
+// Less than a stack copy: one of those means that a program is waiting for unwind tables.
+#define WATERMARK_WITH_PROGRAMS (60 * KIB)
+
+#define NO_EVENT UINT32_MAX
+
+struct open_event {
+	u64 id;
+	int fd;
+	u32 event;	// or NO_EVENT
+	u32 attachment; // which call opened it; 0 for those on whole CPUs
+	bool is_output;
+};
+
+/*
+ * A thread that starts during an attach may inherit some events, and be attached again because
+ * nobody can tell. Its latest attachment is complete, so only that one is believed.
+ */
+struct thread_attachment {
+	u32 tid;
+	u32 attachment;
+};
+
+struct sampler {
+	struct sampler_config config;
+	struct sample_layout layout, output_layout;
+	id_vector hybrid_pmus;
+	VECTOR(struct ring) rings;
+	struct stream *stream;
+	TABLE(struct open_event) events;
+	TABLE(struct thread_attachment) threads;
+	u32 attachments;
+};
+
+struct scope {
+	pid_t pid;
+	unsigned long flags;
+	enum sampler_start start;
+	u32 attachment;
+};
+
+static size_t wanted_ring_size(const struct sampler_config *config, size_t cpu_count)
+{
+	size_t limit = config->programs ? MAX_RING_SIZE_WITH_PROGRAMS : MAX_RING_SIZE;
+	size_t size = USUAL_RING_SIZE;
+	u64 rate = 0;
+
+	vector_each(event, config->events)
+		rate += event_spec_rate(event, config->cpu_hz) ?: UNKNOWN_RATE;
+
+	u64 wanted =
+		rate * (config->stack_size + SAMPLE_SIZE_WITHOUT_STACK) * RING_MILLISECONDS / 1000;
+	while (size < wanted && size < limit && 2 * size * cpu_count <= ALL_RINGS_SIZE)
+		size *= 2;
+	return size;
+}
+
+static void close_rings(struct sampler *sampler)
+{
+	vector_each(ring, &sampler->rings)
+		ring_deinit(ring);
+	vector_deinit(&sampler->rings);
+}
+
+static int open_rings_of_size(struct sampler *sampler, const id_vector *cpus, size_t size)
+{
+	size_t watermark =
+		sampler->config.programs ? MIN(WATERMARK_WITH_PROGRAMS, size / 4) : size / 4;
+	struct ring ring;
+
+	vector_each(cpu, cpus) {
+		int err = ring_init(&ring, *cpu, size, watermark);
+
+		if (err) {
+			close_rings(sampler);
+			return err;
+		}
+		vector_push(&sampler->rings, ring);
+	}
+	return 0;
+}
+
+static int open_rings(struct sampler *sampler, const struct notes *notes, struct error *error)
+{
+	AUTO_VECTOR id_vector cpus = { 0 };
+
+	machine_online_cpus(&cpus);
+	vector_each(cpu, sampler->config.cpus)
+		if (!id_vector_contains(&cpus, *cpu))
+			return fail(error, -ENODEV,
+				    "CPU %u is not online; see /sys/devices/system/cpu/online",
+				    *cpu);
+
+	size_t wanted = wanted_ring_size(&sampler->config, cpus.count), size = wanted;
+	int err;
+
+	while ((err = open_rings_of_size(sampler, &cpus, size)) == -ENOMEM && size > MIN_RING_SIZE)
+		size /= 2;
+	if (err == -ENOMEM)
+		return fail(
+			error, err,
+			"cannot lock %zu KiB for each CPU's ring; end other profilers, or raise "
+			"'ulimit -l' or kernel.perf_event_mlock_kb",
+			size / KIB);
+	if (err)
+		return refusal_explain(err, NULL, 0, error);
+	if (size < wanted / 2)
+		note(notes,
+		     "the limit on locked memory shrank the rings to %zu KiB, so samples may be "
+		     "lost; raise 'ulimit -l' or kernel.perf_event_mlock_kb",
+		     size / KIB);
+	return 0;
+}
+
+static void set_layouts(struct sampler *sampler)
+{
+	const struct sampler_config *config = &sampler->config;
+	u64 fields = RECORD_BASE_FIELDS;
+
+	if (config->wants_kernel_chain || config->wants_user_chain)
+		fields |= PERF_SAMPLE_CALLCHAIN;
+	sampler->output_layout.fields = fields | PERF_SAMPLE_RAW;
+	if (config->registers)
+		fields |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	sampler->layout = (struct sample_layout){ fields, __builtin_popcountll(config->registers) };
+}
+
+int sampler_create(const struct sampler_config *config, const struct notes *notes,
+		   struct sampler **ret, struct error *error)
+{
+	struct sampler *sampler = NEW(struct sampler);
+
+	sampler->config = *config;
+	sampler->events.base = MAP_OF(struct open_event, id);
+	sampler->threads.base = MAP_OF(struct thread_attachment, tid);
+	set_layouts(sampler);
+	machine_hybrid_pmus(PMU_FOLDER, &sampler->hybrid_pmus);
+
+	int err = open_rings(sampler, notes, error);
+	if (!err &&
+	    (err = stream_create(sampler->rings.items, sampler->rings.count,
+				 STREAM_RINGS_PER_READER, &sampler->layout, &sampler->stream)))
+		error_format(error, "cannot start a thread: %s; check 'ulimit -u' and 'ulimit -n'",
+			     strerror(-err));
+	if (err)
+		sampler_destroy(sampler);
+	else
+		*ret = sampler;
+	return err;
+}
+
+void sampler_destroy(struct sampler *sampler)
+{
+	if (!sampler)
+		return;
+	stream_destroy(sampler->stream);
+	table_each(event, &sampler->events)
+		close(event->fd);
+	close_rings(sampler);
+	table_clear(&sampler->events.base);
+	table_clear(&sampler->threads.base);
+	vector_deinit(&sampler->hybrid_pmus);
+	free(sampler);
+}
+
+static void ask_for_stacks(const struct sampler *sampler, struct perf_event_attr *attr)
+{
+	attr->sample_type = sampler->layout.fields;
+	attr->sample_regs_user = sampler->config.registers;
+	attr->sample_stack_user = sampler->config.stack_size;
+	attr->exclude_callchain_kernel = !sampler->config.wants_kernel_chain;
+	attr->exclude_callchain_user = !sampler->config.wants_user_chain;
+}
+
+static void ask_for_tasks_and_mappings(struct perf_event_attr *attr)
+{
+	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = attr->ksymbol = true;
+}
+
+/* Open an event that writes to @ring, and keep it as @event. */
+static int open_event(struct sampler *sampler, const struct scope *scope, const struct ring *ring,
+		      struct perf_event_attr *attr, struct open_event *event)
+{
+	attr->disabled = attr->sample_id_all = attr->use_clockid = true;
+	attr->clockid = CLOCK_MONOTONIC;
+	attr->inherit = scope->attachment != 0;
+	attr->enable_on_exec = scope->start == START_AT_EXEC;
+	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+
+	AUTO_CLOSE int fd = perf_open(attr, scope->pid, (int)ring->cpu, scope->flags);
+	bool has_program = sampler->config.programs && event->event != NO_EVENT;
+
+	if (fd < 0)
+		return fd;
+	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ||
+	    ioctl(fd, PERF_EVENT_IOC_ID, &event->id) ||
+	    (has_program &&
+	     ioctl(fd, PERF_EVENT_IOC_SET_BPF, sampler->config.programs[event->event])) ||
+	    (scope->start == START_AT_ONCE && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0)))
+		return -errno;
+	event->fd = TAKE_FD(fd);
+	event->attachment = scope->attachment;
+	table_put(&sampler->events.base, event);
+	return 0;
+}
+
+static int open_output(struct sampler *sampler, struct ring *ring)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_BPF_OUTPUT,
+		.sample_period = 1,
+		.sample_type = sampler->output_layout.fields,
+		.exclude_callchain_kernel = !sampler->config.wants_kernel_chain,
+		.exclude_callchain_user = true,
+	};
+	struct open_event output = { .event = NO_EVENT, .is_output = true };
+	int err = open_event(sampler, &(struct scope){ .pid = -1 }, ring, &attr, &output);
+
+	if (err)
+		return err;
+	ring->stackless_id = output.id;
+	return sampler->config.take_output(sampler->config.context, ring->cpu, output.fd);
+}
+
+static bool samples_cpu(const struct sampler *sampler, u32 cpu)
+{
+	return !sampler->config.cpus->count || id_vector_contains(sampler->config.cpus, cpu);
+}
+
+static int attach_on_cpu(struct sampler *sampler, const struct scope *scope, struct ring *ring,
+			 struct error *error)
+{
+	const event_spec_vector *specs = sampler->config.events;
+	int err = 0;
+
+	// A file that is mapped on a CPU that we do not sample may well run on one that we do.
+	if (!samples_cpu(sampler, ring->cpu)) {
+		struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+						.config = PERF_COUNT_SW_DUMMY,
+						.sample_type = RECORD_BASE_FIELDS,
+						.exclude_kernel = true };
+
+		ask_for_tasks_and_mappings(&attr);
+		err = open_event(sampler, scope, ring, &attr,
+				 &(struct open_event){ .event = NO_EVENT });
+		return err ? refusal_explain(err, NULL, scope->attachment ? scope->pid : -1, error)
+			   : 0;
+	}
+	if (sampler->config.programs && (err = open_output(sampler, ring)))
+		return refusal_explain(err, NULL, -1, error);
+
+	for (u32 i = 0; i < specs->count; i++) {
+		struct perf_event_attr attr = event_spec_attr(&specs->items[i]);
+
+		machine_fit_to_cpu(&sampler->hybrid_pmus, ring->cpu, &attr);
+		ask_for_stacks(sampler, &attr);
+		if (i == 0)
+			ask_for_tasks_and_mappings(&attr);
+		if ((err = open_event(sampler, scope, ring, &attr,
+				      &(struct open_event){ .event = i })))
+			return refusal_explain(err, &specs->items[i],
+					       scope->attachment ? scope->pid : -1, error);
+	}
+	return 0;
+}
+
+static int attach(struct sampler *sampler, const struct scope *scope, struct error *error)
+{
+	vector_each(ring, &sampler->rings) {
+		int err = attach_on_cpu(sampler, scope, ring, error);
+
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+static struct thread_attachment *attachment_of(struct sampler *sampler, u32 tid)
+{
+	return table_get(&sampler->threads.base, &tid);
+}
+
+int sampler_attach_thread(struct sampler *sampler, u32 tid, enum sampler_start start,
+			  struct error *error)
+{
+	struct scope scope = { .pid = (pid_t)tid,
+			       .start = start,
+			       .attachment = ++sampler->attachments };
+
+	return attach(sampler, &scope, error);
+}
+
+int sampler_attach_cpus(struct sampler *sampler, int cgroup_fd, enum sampler_start start,
+			struct error *error)
+{
+	struct scope scope = { .pid = -1, .start = start };
+
+	if (cgroup_fd >= 0)
+		scope = (struct scope){ .pid = cgroup_fd,
+					.flags = PERF_FLAG_PID_CGROUP,
+					.start = start };
+	return attach(sampler, &scope, error);
+}
+
+void sampler_enable(struct sampler *sampler)
+{
+	table_each(event, &sampler->events)
+		ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void sampler_stop(struct sampler *sampler)
+{
+	table_each(event, &sampler->events)
+		if (!event->is_output)
+			ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
+	stream_stop(sampler->stream);
+}
+
+int sampler_fd(const struct sampler *sampler)
+{
+	return stream_fd(sampler->stream);
+}
+
+u64 sampler_collect(struct sampler *sampler)
+{
+	return stream_collect(sampler->stream);
+}
+
+static bool is_duplicate(struct sampler *sampler, const struct record *record, u32 attachment)
+{
+	if (sampler->attachments < 2 || !record->tid)
+		return false;
+
+	u32 writer = record->type == RECORD_FORK ? record->parent.tid : record->tid;
+	struct thread_attachment *thread = attachment_of(sampler, writer);
+
+	if (attachment < thread->attachment)
+		return true;
+	thread->attachment = attachment;
+	if (record->type == RECORD_FORK)
+		attachment_of(sampler, record->tid)->attachment = attachment;
+	else if (record->type == RECORD_EXIT)
+		table_remove(&sampler->threads.base, thread);
+	return false;
+}
+
+bool sampler_next(struct sampler *sampler, struct record *ret)
+{
+	for (const struct perf_event_header *header; (header = stream_next(sampler->stream));) {
+		const struct open_event *event =
+			table_find(&sampler->events.base, &(u64){ record_event_id(header) });
+
+		if (!event ||
+		    !record_decode(header,
+				   event->is_output ? &sampler->output_layout : &sampler->layout,
+				   ret) ||
+		    is_duplicate(sampler, ret, event->attachment))
+			continue;
+		if (ret->type == RECORD_SAMPLE)
+			ret->sample.event = event->event;
+		return true;
+	}
+	return false;
+}
+
+struct counter_time sampler_counter_time(const struct sampler *sampler, u32 event)
+{
+	struct counter_time total = { 0 };
+	struct {
+		u64 count, enabled, running;
+	} reading;
+
+	// A thread's event for one CPU is enabled whenever the thread runs, on whichever CPU.
+	if (sampler->attachments && sampler->config.cpus->count)
+		return total;
+	table_each(open, &sampler->events) {
+		if (open->event != event ||
+		    read(open->fd, &reading, sizeof(reading)) != sizeof(reading))
+			continue;
+		total.wanted += reading.enabled / (open->attachment ? sampler->rings.count : 1);
+		total.held += reading.running;
+	}
+	return total;
+}
+
+size_t sampler_descriptors_per_thread(const struct sampler *sampler)
+{
+	return sampler->rings.count * sampler->config.events->count;
+}

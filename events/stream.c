@@ -1,0 +1,240 @@
+#include "events/stream.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+
+#include "base/units.h"
+
+// Mappings wake no reader, and their files must be opened while the process is there.
+#define ROUND_MILLISECONDS 20
+#define BACKLOG_LIMIT (128 * MIB)
+#define MAX_SPARE_SIZE (4 * MIB)
+#define READER_NICENESS (-20)
+
+struct batch_queue {
+	struct batch *first, *last;
+};
+
+struct reader {
+	struct stream *stream;
+	struct ring *rings;
+	size_t ring_count;
+	pthread_t thread;
+	bool is_running;
+
+	pthread_mutex_t lock; // of the next five
+	struct batch_queue filled;
+	struct batch *spare;
+	size_t backlog;
+	u64 horizon;
+	u64 dropped_samples;
+
+	struct batch_queue collected; // the consumer's
+	size_t next_entry;
+};
+
+struct stream {
+	struct sample_layout layout;
+	int filled_fd, stop_fd;
+	u64 horizon;
+	size_t reader_count;
+	struct reader readers[];
+};
+
+static void batches_destroy(struct batch *batch)
+{
+	for (struct batch *next; batch; batch = next) {
+		next = batch->next;
+		vector_deinit(&batch->bytes);
+		vector_deinit(&batch->entries);
+		free(batch);
+	}
+}
+
+static void queue_append(struct batch_queue *queue, struct batch_queue more)
+{
+	if (!more.first)
+		return;
+	*(queue->first ? &queue->last->next : &queue->first) = more.first;
+	queue->last = more.last;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct batch_entry *a = left, *b = right;
+
+	return COMPARE(a->time, b->time) ?: COMPARE(a->offset, b->offset);
+}
+
+/* Fill @batch and hand it over. Returns the batch for the next round. */
+static struct batch *read_round(struct reader *reader, struct batch *batch, bool is_last)
+{
+	u64 horizon = is_last ? UINT64_MAX : clock_now(CLOCK_MONOTONIC);
+
+	pthread_mutex_lock(&reader->lock);
+	size_t room = BACKLOG_LIMIT - MIN(reader->backlog, BACKLOG_LIMIT);
+	pthread_mutex_unlock(&reader->lock);
+
+	for (size_t i = 0; i < reader->ring_count; i++)
+		ring_drain(&reader->rings[i], &reader->stream->layout, horizon, room, batch);
+	vector_sort(&batch->entries, compare_entries);
+	bool has_records = batch->entries.count;
+
+	pthread_mutex_lock(&reader->lock);
+	reader->horizon = horizon;
+	reader->dropped_samples += batch->dropped_samples;
+	batch->dropped_samples = 0;
+	if (has_records) {
+		reader->backlog += batch->bytes.capacity;
+		queue_append(&reader->filled, (struct batch_queue){ batch, batch });
+		batch = TAKE(reader->spare);
+	}
+	pthread_mutex_unlock(&reader->lock);
+
+	if (has_records)
+		eventfd_write(reader->stream->filled_fd, 1);
+	return batch ?: NEW(struct batch);
+}
+
+static void *read_rings(void *argument)
+{
+	struct reader *reader = argument;
+	AUTO_FREE struct pollfd *waits = allocate(reader->ring_count + 1, sizeof(*waits));
+	struct pollfd *stop = &waits[reader->ring_count];
+	struct batch *batch = NEW(struct batch);
+
+	for (size_t i = 0; i < reader->ring_count; i++)
+		waits[i] = (struct pollfd){ .fd = reader->rings[i].fd, .events = POLLIN };
+	*stop = (struct pollfd){ .fd = reader->stream->stop_fd, .events = POLLIN };
+
+	// Where we may: on a busy machine a full ring cannot wait for this thread's turn.
+	setpriority(PRIO_PROCESS, gettid(), READER_NICENESS);
+	while (!stop->revents) {
+		poll(waits, reader->ring_count + 1, ROUND_MILLISECONDS);
+		batch = read_round(reader, batch, stop->revents);
+	}
+	batches_destroy(batch);
+	return NULL;
+}
+
+int stream_create(struct ring *rings, size_t count, size_t rings_per_reader,
+		  const struct sample_layout *layout, struct stream **ret)
+{
+	size_t reader_count = howmany(count, rings_per_reader);
+	struct stream *stream = allocate(1, sizeof(*stream) + reader_count * sizeof(struct reader));
+
+	stream->layout = *layout;
+	stream->filled_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	stream->stop_fd = eventfd(0, EFD_CLOEXEC);
+
+	int err = stream->filled_fd < 0 || stream->stop_fd < 0 ? -errno : 0;
+	for (size_t first = 0; !err && first < count; first += rings_per_reader) {
+		struct reader *reader = &stream->readers[stream->reader_count++];
+
+		*reader = (struct reader){ stream, rings + first,
+					   MIN(rings_per_reader, count - first),
+					   .lock = PTHREAD_MUTEX_INITIALIZER };
+		err = -pthread_create(&reader->thread, NULL, read_rings, reader);
+		reader->is_running = !err;
+	}
+	if (err)
+		stream_destroy(stream);
+	else
+		*ret = stream;
+	return err;
+}
+
+void stream_stop(struct stream *stream)
+{
+	eventfd_write(stream->stop_fd, 1);
+	for (size_t i = 0; i < stream->reader_count; i++) {
+		if (stream->readers[i].is_running)
+			pthread_join(stream->readers[i].thread, NULL);
+		stream->readers[i].is_running = false;
+	}
+}
+
+void stream_destroy(struct stream *stream)
+{
+	if (!stream)
+		return;
+	stream_stop(stream);
+	for (size_t i = 0; i < stream->reader_count; i++) {
+		batches_destroy(stream->readers[i].filled.first);
+		batches_destroy(stream->readers[i].collected.first);
+		batches_destroy(stream->readers[i].spare);
+	}
+	close_fd(&stream->filled_fd);
+	close_fd(&stream->stop_fd);
+	free(stream);
+}
+
+int stream_fd(const struct stream *stream)
+{
+	return stream->filled_fd;
+}
+
+u64 stream_collect(struct stream *stream)
+{
+	eventfd_t wakeups;
+	u64 dropped = 0;
+
+	eventfd_read(stream->filled_fd, &wakeups);
+	stream->horizon = UINT64_MAX;
+	for (size_t i = 0; i < stream->reader_count; i++) {
+		struct reader *reader = &stream->readers[i];
+
+		pthread_mutex_lock(&reader->lock);
+		queue_append(&reader->collected, reader->filled);
+		reader->filled.first = NULL;
+		stream->horizon = MIN(stream->horizon, reader->horizon);
+		dropped += reader->dropped_samples;
+		reader->dropped_samples = 0;
+		pthread_mutex_unlock(&reader->lock);
+	}
+	return dropped;
+}
+
+static void recycle_first_batch(struct reader *reader)
+{
+	struct batch *batch = reader->collected.first;
+
+	reader->collected.first = TAKE(batch->next);
+	reader->next_entry = batch->bytes.count = batch->entries.count = 0;
+
+	pthread_mutex_lock(&reader->lock);
+	reader->backlog -= batch->bytes.capacity;
+	if (!reader->spare && batch->bytes.capacity <= MAX_SPARE_SIZE)
+		reader->spare = TAKE(batch);
+	pthread_mutex_unlock(&reader->lock);
+	batches_destroy(batch);
+}
+
+static const struct batch_entry *peek(struct reader *reader)
+{
+	if (reader->collected.first && reader->next_entry == reader->collected.first->entries.count)
+		recycle_first_batch(reader);
+	return reader->collected.first ? &reader->collected.first->entries.items[reader->next_entry]
+				       : NULL;
+}
+
+const struct perf_event_header *stream_next(struct stream *stream)
+{
+	struct batch_entry earliest = { .time = stream->horizon };
+	struct reader *owner = NULL;
+
+	for (size_t i = 0; i < stream->reader_count; i++) {
+		const struct batch_entry *entry = peek(&stream->readers[i]);
+
+		if (entry && entry->time < earliest.time) {
+			earliest = *entry;
+			owner = &stream->readers[i];
+		}
+	}
+	if (!owner)
+		return NULL;
+	owner->next_entry++;
+	return (const void *)(owner->collected.first->bytes.items + earliest.offset);
+}
