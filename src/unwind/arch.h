@@ -1,0 +1,39 @@
+/* What the table builder and the user-space walker ask of the CPU that opsample was built for. */
+#pragma once
+
+#include "src/unwind/frame.h"
+#include "symbolize/binary.h"
+
+#define NO_REGISTER 0xff
+
+/** The registers that a sample must carry, as perf_event_attr.sample_regs_user. */
+extern const u64 arch_sampled_registers;
+
+/** The innermost frame, from those registers. */
+void arch_first_frame(const u64 *sampled, bool is_32_bit, struct frame *ret);
+
+/** The bits of a return address that are address. */
+u64 arch_pc_mask(void);
+
+/** Our number for a register of @binary, or NO_REGISTER. All are that in a foreign file. */
+u8 arch_register(const struct binary *binary, u64 dwarf_number);
+
+/** Rules for code that toolchains leave without unwind entries. */
+struct known_code {
+	u64 start, end;
+	struct unwind_rule rule;
+};
+
+typedef VECTOR(struct known_code) known_code_vector;
+
+void arch_find_known_code(struct binary *binary, known_code_vector *ret);
+
+enum call_kind {
+	CALL_NONE,
+	CALL_DIRECT,
+	CALL_STUB, // direct, to a PLT stub
+	CALL_INDIRECT,
+};
+
+/** What kind of call ends at @address of @binary. A direct one sets @target. */
+enum call_kind arch_call_before(const struct binary *binary, u64 address, u64 *target);

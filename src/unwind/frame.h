@@ -1,0 +1,48 @@
+/* The state of a walk, and its result. Shared with BPF. */
+#pragma once
+
+#include "src/unwind/rule.h"
+
+#if defined(__x86_64__) || defined(__TARGET_ARCH_x86)
+#include "src/unwind/x86_64.h"
+#else
+#include "src/unwind/arm64.h"
+#endif
+
+#define FRAME_REGISTERS 32
+#define REGISTER_BIT(number) (1U << (number))
+
+struct frame {
+	__u64 registers[FRAME_REGISTERS];
+	__u64 pc;
+	__u64 pc_mask; // clears pointer authentication codes
+	__u32 known;   // a bit for each register
+	__u8 word_size;
+	__u8 is_exact;	       // interrupted at @pc, rather than returning to it
+	__u8 is_guessed;       // some step so far had no rule
+	__u8 by_frame_pointer; // as the last step was
+};
+
+enum walk_end {
+	WALK_GOES_ON,
+	WALK_WHOLE,
+	WALK_TOO_DEEP,
+	WALK_UNREADABLE,
+	WALK_PAST_COPY,
+	WALK_NO_RULE,
+	WALK_UNMAPPED,
+};
+
+/* A walk yields addresses, innermost first, with this bit on all but return addresses. */
+#define PC_EXACT (1ULL << 63)
+
+/** An address inside the instruction that @marked_pc stands for: a call may end its function. */
+static inline __u64 pc_lookup_address(__u64 marked_pc)
+{
+	return marked_pc & PC_EXACT ? marked_pc & ~PC_EXACT : marked_pc - 1;
+}
+
+static inline __u64 frame_marked_pc(const struct frame *frame)
+{
+	return frame->is_exact ? frame->pc | PC_EXACT : frame->pc;
+}

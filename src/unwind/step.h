@@ -1,0 +1,163 @@
+/*
+ * One step from a frame to its caller: the code that the two walkers share.
+ *
+ * The including file defines struct stack_memory, and before this header
+ *
+ *	int stack_read(struct stack_memory *, __u64 address, __u32 size, __u64 *ret);
+ *
+ * which returns whether it could read the word.
+ */
+#pragma once
+
+#include "src/unwind/frame.h"
+
+#define STEP_FUNCTION static inline __attribute__((always_inline))
+
+STEP_FUNCTION int frame_get(const struct frame *frame, __u32 number, __u64 *ret)
+{
+	number %= FRAME_REGISTERS;
+	*ret = frame->registers[number];
+	return (frame->known >> number) & 1;
+}
+
+STEP_FUNCTION enum walk_end frame_enter(struct frame *frame, __u64 pc, __u64 sp, __u64 fp,
+					__u32 known)
+{
+	frame->pc = pc & frame->pc_mask;
+	frame->registers[REGISTER_SP] = sp;
+	frame->registers[REGISTER_FP] = fp;
+	frame->known = known;
+	frame->is_exact = frame->by_frame_pointer = 0;
+	return WALK_GOES_ON;
+}
+
+STEP_FUNCTION enum walk_end step_by_frame_pointer(struct frame *frame, struct stack_memory *stack)
+{
+	__u64 word = frame->word_size, fp, caller_fp, pc;
+
+	if (!frame_get(frame, REGISTER_FP, &fp))
+		return WALK_NO_RULE;
+	// Zero ends a chain of frame pointers. Without a chain it is just what the register held.
+	if (!fp)
+		return frame->by_frame_pointer ? WALK_WHOLE : WALK_NO_RULE;
+	if (fp < frame->registers[REGISTER_SP] || (fp & (word - 1)) ||
+	    !stack_read(stack, fp, word, &caller_fp) || !stack_read(stack, fp + word, word, &pc))
+		return WALK_NO_RULE;
+
+	frame_enter(frame, pc, fp + 2 * word, caller_fp,
+		    REGISTER_BIT(REGISTER_FP) |
+			    (CALL_PUSHES_RETURN ? REGISTER_BIT(REGISTER_SP) : 0));
+	frame->is_guessed = frame->by_frame_pointer = 1;
+	return WALK_GOES_ON;
+}
+
+STEP_FUNCTION enum walk_end step_over_signal(struct frame *frame, struct stack_memory *stack)
+{
+	__u64 context, pc, sp, fp, other;
+
+	if (!frame_get(frame, REGISTER_SP, &context))
+		return WALK_NO_RULE;
+	if (!stack_read(stack, context + SIGNAL_PC, 8, &pc) ||
+	    !stack_read(stack, context + SIGNAL_SP, 8, &sp) ||
+	    !stack_read(stack, context + SIGNAL_FP, 8, &fp) ||
+	    !stack_read(stack, context + SIGNAL_OTHER, 8, &other))
+		return WALK_UNREADABLE;
+
+	frame_enter(frame, pc, sp, fp,
+		    REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_FP) |
+			    REGISTER_BIT(SIGNAL_OTHER_REGISTER));
+	frame->registers[SIGNAL_OTHER_REGISTER] = other;
+	frame->is_exact = 1;
+	return WALK_GOES_ON;
+}
+
+STEP_FUNCTION enum walk_end find_cfa(const struct frame *frame, const struct unwind_rule *rule,
+				     struct stack_memory *stack, __u64 *cfa)
+{
+	__u64 base, index = 0;
+
+	if (!frame_get(frame, rule->cfa_register, &base)) {
+		// A step by frame pointer left the stack pointer open; the frame record settles it.
+		if (CALL_PUSHES_RETURN || rule->saved_kind[SAVED_FP] != SAVED_AT_CFA ||
+		    !frame_get(frame, REGISTER_FP, &base))
+			return WALK_NO_RULE;
+		*cfa = base - rule->saved_offset[SAVED_FP];
+		return WALK_GOES_ON;
+	}
+	*cfa = base + rule->cfa_offset;
+	if (rule->kind == RULE_PLT && (frame->pc & 15) >= rule->extra)
+		*cfa += frame->word_size;
+	if (rule->kind != RULE_LOAD)
+		return WALK_GOES_ON;
+
+	if (rule->index_register && !frame_get(frame, rule->index_register - 1, &index))
+		return WALK_NO_RULE;
+	if (!stack_read(stack, *cfa + 8 * index, frame->word_size, cfa))
+		return WALK_UNREADABLE;
+	*cfa += rule->extra;
+	return WALK_GOES_ON;
+}
+
+/* Find the caller's value of register @number, which @rule describes as @which. */
+STEP_FUNCTION int find_saved(const struct frame *frame, const struct unwind_rule *rule,
+			     enum saved_register which, __u32 number, struct stack_memory *stack,
+			     __u64 cfa, __u64 *ret)
+{
+	__u8 kind = rule->saved_kind[which];
+	__s64 offset = rule->saved_offset[which];
+	__u64 address = (kind == SAVED_AT_FP ? frame->registers[REGISTER_FP] : cfa) + offset;
+
+	if (kind == SAVED_LOST)
+		return 0;
+	if (kind == SAVED_IN_REGISTER)
+		return frame_get(frame, offset, ret);
+	// Compilers do not describe the pops of an epilogue: a slot below the stack was popped.
+	if (kind == SAVED_UNCHANGED ||
+	    (which != SAVED_RETURN && frame->is_exact && address < frame->registers[REGISTER_SP]))
+		return frame_get(frame, number, ret);
+	return stack_read(stack, address, frame->word_size, ret);
+}
+
+STEP_FUNCTION enum walk_end step_by_rule(struct frame *frame, const struct unwind_rule *rule,
+					 struct stack_memory *stack)
+{
+	__u64 cfa = 0, pc = 0, fp = 0, base = 0;
+	__u32 known = REGISTER_BIT(REGISTER_SP);
+	enum walk_end end = find_cfa(frame, rule, stack, &cfa);
+
+	if (end != WALK_GOES_ON)
+		return end;
+	if (cfa == frame->registers[REGISTER_SP] && !frame->is_exact && !frame->by_frame_pointer)
+		return WALK_NO_RULE;
+	if (find_saved(frame, rule, SAVED_BASE, REGISTER_BASE, stack, cfa, &base))
+		known |= REGISTER_BIT(REGISTER_BASE);
+	if (find_saved(frame, rule, SAVED_FP, REGISTER_FP, stack, cfa, &fp))
+		known |= REGISTER_BIT(REGISTER_FP);
+	if (!find_saved(frame, rule, SAVED_RETURN, 0, stack, cfa, &pc))
+		return rule->saved_kind[SAVED_RETURN] == SAVED_IN_REGISTER ? WALK_NO_RULE
+									   : WALK_UNREADABLE;
+	// Coroutine libraries start a stack with a null return address.
+	if (!pc)
+		return frame->is_guessed ? WALK_NO_RULE : WALK_WHOLE;
+
+	frame->registers[REGISTER_BASE] = base;
+	return frame_enter(frame, pc, cfa, fp, known);
+}
+
+/** Make @frame its caller and return WALK_GOES_ON, or say why the walk ends. */
+STEP_FUNCTION enum walk_end unwind_step(struct frame *frame, const struct unwind_rule *rule,
+					struct stack_memory *stack)
+{
+	switch (rule->kind) {
+	case RULE_OUTERMOST:
+		return WALK_WHOLE;
+	case RULE_UNSUPPORTED:
+		return WALK_NO_RULE;
+	case RULE_NONE:
+		return step_by_frame_pointer(frame, stack);
+	case RULE_SIGNAL:
+		return step_over_signal(frame, stack);
+	default:
+		return step_by_rule(frame, rule, stack);
+	}
+}

@@ -1,0 +1,244 @@
+#include "src/unwind/walk.h"
+
+#include "src/unwind/arch.h"
+
+struct stack_memory {
+	const struct stack_copy *copy;
+	u64 start;
+	u64 missed; // the offset of the last read that failed
+};
+
+static inline int stack_read(struct stack_memory *stack, __u64 address, __u32 size, __u64 *ret)
+{
+	u64 offset = address - stack->start;
+	u32 half_word;
+
+	if (offset >= stack->copy->size || size > stack->copy->size - offset) {
+		stack->missed = offset;
+		return false;
+	}
+	if (size == sizeof(*ret)) {
+		memcpy(ret, stack->copy->bytes + offset, sizeof(*ret));
+	} else {
+		memcpy(&half_word, stack->copy->bytes + offset, sizeof(half_word));
+		*ret = half_word;
+	}
+	return true;
+}
+
+#include "src/unwind/step.h"
+
+#define CACHE_BITS 12
+#define MAX_SEARCHED_WORDS 32
+#define MAX_RULELESS_FUNCTION (16 * KIB)
+#define MAX_PLAUSIBLE_FRAME (8 * MIB)
+#define COPY_SLACK (4 * KIB) // the kernel shortens the copy to fit the rest of the sample
+
+struct cached_rule {
+	u64 generation, address;
+	struct unwind_rule rule;
+};
+
+struct stack_walker {
+	struct cached_rule cache[1 << CACHE_BITS];
+};
+
+struct stack_walker *stack_walker_create(void)
+{
+	return NEW(struct stack_walker);
+}
+
+void stack_walker_destroy(struct stack_walker *walker)
+{
+	free(walker);
+}
+
+/* NULL if nothing is mapped at @address. */
+static const struct unwind_rule *find_rule(struct stack_walker *walker, const struct code_map *map,
+					   u64 address)
+{
+	u64 hash = (address + (map->generation << 20)) * UINT64_C(0x9e3779b97f4a7c15);
+	struct cached_rule *slot = &walker->cache[hash >> (64 - CACHE_BITS)];
+	struct code code;
+
+	if (slot->address == address && slot->generation == map->generation)
+		return &slot->rule;
+	if (!map->find(map->context, address, &code))
+		return NULL;
+	*slot = (struct cached_rule){ map->generation, address, { .kind = RULE_NONE } };
+	if (code.table)
+		slot->rule = *unwind_table_find(code.table, address - code.bias);
+	return &slot->rule;
+}
+
+/*
+ * Whether @candidate returns from a call that could have led to @pc. Stale return addresses
+ * abound on a stack, so an indirect call counts only where a return address @is_expected.
+ */
+static bool returns_from(const struct code_map *map, u64 candidate, u64 pc, bool is_expected)
+{
+	struct code caller;
+	u64 target;
+
+	if (!map->find(map->context, candidate - 1, &caller) || !caller.table ||
+	    unwind_table_find(caller.table, candidate - 1 - caller.bias)->kind == RULE_NONE)
+		return false;
+
+	switch (arch_call_before(caller.binary, candidate - caller.bias, &target)) {
+	case CALL_DIRECT:
+		return pc - (target + caller.bias) < MAX_RULELESS_FUNCTION;
+	case CALL_STUB:
+		return is_expected || pc < caller.start || pc >= caller.end;
+	case CALL_INDIRECT:
+		return is_expected;
+	default:
+		return false;
+	}
+}
+
+/*
+ * Assembly without unwind entries seldom sets up a frame pointer, and following the register
+ * would skip its caller. Look for the return address first.
+ */
+static bool step_out_of_frameless(const struct code_map *map, struct frame *frame,
+				  struct stack_memory *stack)
+{
+	__u64 sp = frame->registers[REGISTER_SP], fp = frame->registers[REGISTER_FP], pc;
+	u32 known = frame->known & (REGISTER_BIT(REGISTER_FP) | REGISTER_BIT(REGISTER_BASE));
+	struct code code;
+
+	if (!map->find(map->context, frame->pc, &code) || !code.table)
+		return false;
+#if CALL_PUSHES_RETURN
+	u64 word = frame->word_size, at = sp;
+
+	while (at != fp && at < sp + MAX_SEARCHED_WORDS * word &&
+	       stack_read(stack, at, word, &pc)) {
+		if (returns_from(map, pc, frame->pc, at == sp))
+			return !frame_enter(frame, pc, at + word, fp,
+					    known | REGISTER_BIT(REGISTER_SP));
+		at += word;
+	}
+	return false;
+#else
+	u64 link = frame->registers[REGISTER_LINK] & frame->pc_mask;
+	bool has_own_record = stack_read(stack, fp + 8, 8, &pc) && (pc & frame->pc_mask) == link;
+
+	if (has_own_record || !returns_from(map, link, frame->pc, true))
+		return false;
+	frame_enter(frame, link, sp, fp, known);
+	frame->by_frame_pointer = true;
+	return true;
+#endif
+}
+
+static enum walk_end step(const struct code_map *map, struct frame *frame,
+			  const struct unwind_rule *rule, struct stack_memory *stack)
+{
+	if (rule->kind == RULE_NONE && frame->is_exact &&
+	    step_out_of_frameless(map, frame, stack)) {
+		frame->is_guessed = true;
+		return WALK_GOES_ON;
+	}
+	stack->missed = 0;
+
+	enum walk_end end = unwind_step(frame, rule, stack);
+	bool is_past_copy = stack->missed + COPY_SLACK > stack->copy->size_asked &&
+			    stack->missed >= stack->copy->size &&
+			    stack->missed < MAX_PLAUSIBLE_FRAME;
+
+	return (end == WALK_UNREADABLE || end == WALK_NO_RULE) && stack->missed && is_past_copy
+		       ? WALK_PAST_COPY
+		       : end;
+}
+
+/* Add @pc to @walk and return its rule, or end the walk and return NULL. */
+static const struct unwind_rule *visit(struct stack_walker *walker, const struct code_map *map,
+				       u64 pc, size_t max_depth, struct walk *walk)
+{
+	const struct unwind_rule *rule = find_rule(walker, map, pc_lookup_address(pc));
+
+	if (!rule) {
+		// The sampled address is a fact. A return address outside all code is not one.
+		if (!walk->pcs.count)
+			vector_push(&walk->pcs, pc);
+		walk->end = walk->is_guessed ? WALK_NO_RULE : WALK_UNMAPPED;
+		return NULL;
+	}
+	if (walk->pcs.count >= max_depth) {
+		walk->end = WALK_TOO_DEEP;
+		return NULL;
+	}
+	// No call precedes a signal trampoline.
+	vector_push(&walk->pcs, rule->kind == RULE_SIGNAL ? pc | PC_EXACT : pc);
+	return rule;
+}
+
+static struct stack_memory begin(const struct frame *frame, const struct stack_copy *copy,
+				 struct walk *walk)
+{
+	walk->pcs.count = 0;
+	walk->end = WALK_GOES_ON;
+	walk->is_guessed = false;
+	return (struct stack_memory){ .copy = copy, .start = frame->registers[REGISTER_SP] };
+}
+
+void stack_walker_walk(struct stack_walker *walker, const struct code_map *map, struct frame *frame,
+		       const struct stack_copy *copy, size_t max_depth, struct walk *ret)
+{
+	struct stack_memory stack = begin(frame, copy, ret);
+	const struct unwind_rule *rule;
+
+	while (!ret->end && (rule = visit(walker, map, frame_marked_pc(frame), max_depth, ret))) {
+		ret->end = step(map, frame, rule, &stack);
+		ret->is_guessed = frame->is_guessed;
+	}
+}
+
+static void follow_chain(struct stack_walker *walker, const struct code_map *map, const u64 *chain,
+			 size_t chain_size, u64 pc_mask, size_t max_depth, struct walk *walk)
+{
+	walk->is_guessed = true;
+	walk->end = WALK_NO_RULE;
+	for (size_t i = 0; i < chain_size; i++) {
+		const struct unwind_rule *rule =
+			visit(walker, map, chain[i] & pc_mask, max_depth, walk);
+
+		if (rule && rule->kind == RULE_OUTERMOST)
+			walk->end = WALK_WHOLE;
+		if (!rule || walk->end == WALK_WHOLE)
+			return;
+	}
+}
+
+void stack_walker_splice(struct stack_walker *walker, const struct code_map *map,
+			 struct frame *frame, const struct stack_copy *copy, const u64 *chain,
+			 size_t chain_size, size_t max_depth, struct walk *ret)
+{
+	struct stack_memory stack = begin(frame, copy, ret);
+	const struct unwind_rule *rule;
+	bool is_on_chain = true;
+
+	while ((rule = visit(walker, map, frame_marked_pc(frame), max_depth, ret))) {
+		u64 fp = frame->registers[REGISTER_FP];
+		__u64 next_fp = 0;
+
+		ret->end = step(map, frame, rule, &stack);
+		ret->is_guessed = frame->is_guessed;
+		if (ret->end == WALK_WHOLE)
+			return;
+		if (ret->end)
+			break;
+		if (frame->registers[REGISTER_FP] == fp || !is_on_chain)
+			continue;
+		// The frame pointer moved: by one link of the chain, or else it never was one.
+		is_on_chain = chain_size && (*chain & frame->pc_mask) == frame->pc &&
+			      stack_read(&stack, fp, frame->word_size, &next_fp) &&
+			      next_fp == frame->registers[REGISTER_FP];
+		chain += is_on_chain;
+		chain_size -= is_on_chain;
+	}
+	if (rule)
+		follow_chain(walker, map, chain, is_on_chain ? chain_size : 0, frame->pc_mask,
+			     max_depth, ret);
+}
