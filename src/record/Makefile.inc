@@ -1,0 +1,11 @@
+libopsample_a_SOURCES += \
+	%D%/cgroup.c %D%/cgroup.h \
+	%D%/checkup.c %D%/checkup.h \
+	%D%/launch.c %D%/launch.h \
+	%D%/options.h \
+	%D%/plan.c %D%/plan.h \
+	%D%/recorder.c %D%/recorder.h \
+	%D%/recording.c %D%/recording.h \
+	%D%/signals.c %D%/signals.h \
+	%D%/source.c %D%/source.h \
+	%D%/target.c %D%/target.h

@@ -1,0 +1,84 @@
+#include "src/record/cgroup.h"
+
+#include <fts.h>
+#include <linux/magic.h>
+#include <mntent.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/file.h"
+
+/* The tree that perf events go by. Beside version 1, version 2 is not at /sys/fs/cgroup. */
+static char *find_mount(void)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	char *found = NULL;
+
+	for (const struct mntent *mount; mounts && (mount = getmntent(mounts));) {
+		if (string_equal(mount->mnt_type, "cgroup") && hasmntopt(mount, "perf_event")) {
+			free(found);
+			found = string_copy(mount->mnt_dir);
+		} else if (!found && string_equal(mount->mnt_type, "cgroup2")) {
+			found = string_copy(mount->mnt_dir);
+		}
+	}
+	if (mounts)
+		endmntent(mounts);
+	return found;
+}
+
+static bool open_in_tree(struct cgroup *cgroup, const char *folder, const char *mount)
+{
+	AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct stat group, tree;
+	struct statfs file_system;
+
+	if (fd < 0 || fstat(fd, &group) || stat(mount, &tree) || group.st_dev != tree.st_dev ||
+	    fstatfs(fd, &file_system))
+		return false;
+	*cgroup = (struct cgroup){ string_copy(folder), TAKE_FD(fd),
+				   file_system.f_type == CGROUP2_SUPER_MAGIC };
+	return true;
+}
+
+int cgroup_init(struct cgroup *cgroup, const char *name, struct error *error)
+{
+	AUTO_FREE char *mount = find_mount();
+
+	if (!mount)
+		return fail(error, -ENOENT,
+			    "no cgroup file system is mounted; mount cgroup2, or use --pid");
+
+	AUTO_FREE char *inside = string_format("%s/%s", mount, name);
+	if (open_in_tree(cgroup, name, mount) || open_in_tree(cgroup, inside, mount))
+		return 0;
+	return fail(error, -ENOENT,
+		    "there is no cgroup %s under %s; /proc/PID/cgroup shows that of a process",
+		    name, mount);
+}
+
+void cgroup_deinit(struct cgroup *cgroup)
+{
+	if (cgroup->folder)
+		close(cgroup->fd);
+	free(cgroup->folder);
+}
+
+void cgroup_list_processes(const struct cgroup *cgroup, id_vector *ret)
+{
+	char *roots[] = { cgroup->folder, NULL };
+	FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+
+	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
+		AUTO_FREE char *list =
+			entry->fts_info == FTS_D
+				? kernel_file_text("%s/cgroup.procs", entry->fts_path)
+				: NULL;
+
+		for (char *rest = list, *line; (line = strsep(&rest, "\n"));)
+			if (strtoul(line, NULL, 10))
+				vector_push(ret, strtoul(line, NULL, 10));
+	}
+	if (tree)
+		fts_close(tree);
+}

@@ -1,0 +1,18 @@
+/* A control group as a target. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vector.h"
+
+struct cgroup {
+	char *folder;
+	int fd;
+	bool is_version_2;
+};
+
+/** @name is the group's folder, or its path as /proc/PID/cgroup shows it. */
+int cgroup_init(struct cgroup *cgroup, const char *name, struct error *error);
+void cgroup_deinit(struct cgroup *cgroup);
+
+/** Add the processes in it and in the groups below it. */
+void cgroup_list_processes(const struct cgroup *cgroup, id_vector *ret);

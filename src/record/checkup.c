@@ -1,0 +1,159 @@
+#include "src/record/checkup.h"
+
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+#include "base/file.h"
+#include "events/catalog.h"
+#include "symbolize/vmlinux.h"
+
+#define LOW_SAMPLE_RATE 2000
+#define LOW_LOCKED_MEMORY (4 * MIB)
+
+/* Takes @state. */
+static void find(findings *list, const char *subject, char *state, const char *fix)
+{
+	vector_push(list, { subject, false, state, fix ? string_copy(fix) : NULL });
+}
+
+static void find_whether(findings *list, const char *subject, bool is_well, const char *if_well,
+			 const char *if_not, const char *fix)
+{
+	find(list, subject, string_copy(is_well ? if_well : if_not), is_well ? NULL : fix);
+}
+
+static void check_permissions(findings *list)
+{
+	long paranoid = machine_perf_setting("paranoid", 2);
+	bool is_privileged =
+		machine_has_capability(CAP_PERFMON) || machine_has_capability(CAP_SYS_ADMIN);
+	int err = machine_try_perf();
+
+	find(list, "perf events",
+	     string_format("%s (kernel.perf_event_paranoid is %ld)",
+			   err ? strerror(-err) : "allowed", paranoid),
+	     !err	      ? NULL
+	     : err == -ENOSYS ? "boot a kernel that has CONFIG_PERF_EVENTS"
+	     : paranoid > 2   ? "sudo sysctl kernel.perf_event_paranoid=2"
+			      : "docker run --cap-add PERFMON ..., or otherwise let seccomp allow "
+				"perf_event_open");
+	vector_last(list)->is_essential = true;
+	find_whether(list, "kernel samples", machine_allows_kernel(), "allowed",
+		     "not allowed, so only user space is sampled",
+		     "sudo opsample ..., or sudo sysctl kernel.perf_event_paranoid=1");
+	find_whether(list, "whole system", !err && (is_privileged || paranoid < 1), "allowed",
+		     "not allowed, so --system-wide and --cgroup fail",
+		     "sudo opsample ..., or sudo sysctl kernel.perf_event_paranoid=0");
+}
+
+static void check_limits(findings *list)
+{
+	long rate = machine_perf_setting("max_sample_rate", 0);
+	struct rlimit locked = { 0 };
+
+	find(list, "sample rate", string_format("up to %ld a second", rate),
+	     rate < LOW_SAMPLE_RATE ? "sudo sysctl kernel.perf_event_max_sample_rate=100000"
+				    : NULL);
+	getrlimit(RLIMIT_MEMLOCK, &locked);
+	find_whether(list, "locked memory",
+		     machine_has_capability(CAP_IPC_LOCK) || locked.rlim_cur >= LOW_LOCKED_MEMORY ||
+			     (size_t)machine_perf_setting("mlock_kb", 0) * KIB >= LOW_LOCKED_MEMORY,
+		     "enough for the rings", "little, so samples may be lost",
+		     "sudo sysctl kernel.perf_event_mlock_kb=8196");
+}
+
+static void check_pmu(findings *list)
+{
+	AUTO_VECTOR catalog_event_vector known = { 0 };
+
+	catalog_list(&known);
+	if (machine_has_pmu())
+		find(list, "hardware PMU",
+		     string_format("present; libpfm4 knows %zu of its events", known.count), NULL);
+	else
+		find(list, "hardware PMU",
+		     string_copy("none, so cpu-clock stands in for CPU cycles"),
+		     "in a virtual machine, have the host pass it through: qemu -cpu host,pmu=on");
+}
+
+static void check_bpf(findings *list)
+{
+	bool is_allowed = machine_has_capability(CAP_SYS_ADMIN) ||
+			  (machine_has_capability(CAP_BPF) && machine_has_capability(CAP_PERFMON));
+
+	if (access("/sys/kernel/btf/vmlinux", F_OK))
+		find(list, "BPF", string_copy("the kernel has no BTF"),
+		     "boot a kernel that has CONFIG_DEBUG_INFO_BTF");
+	else
+		find_whether(list, "BPF", is_allowed, "allowed", "not allowed",
+			     "sudo opsample ...");
+}
+
+static void check_tracefs(findings *list)
+{
+	bool is_readable = access("/sys/kernel/tracing/events", R_OK) == 0;
+	bool is_forbidden = !is_readable && errno == EACCES;
+
+	find_whether(list, "tracefs", is_readable, "mounted",
+		     is_forbidden ? "for root alone" : "not mounted",
+		     is_forbidden ? "sudo opsample ..."
+				  : "sudo mount -t tracefs nodev /sys/kernel/tracing");
+}
+
+static void check_kallsyms(findings *list)
+{
+	AUTO_FILE FILE *file = fopen("/proc/kallsyms", "re");
+	bool is_visible = false;
+	char line[512];
+
+	// Per-CPU variables come first, at small addresses or 0.
+	while (file && !is_visible && fgets(line, sizeof(line), file))
+		is_visible = strtoull(line, NULL, 16);
+	find_whether(list, "kernel symbols", is_visible, "in /proc/kallsyms",
+		     "hidden, so kernel time shows as no-vmlinux",
+		     geteuid() ? "sudo opsample ..." : "sudo sysctl kernel.kptr_restrict=1");
+}
+
+static void check_vmlinux(findings *list)
+{
+	AUTO_FREE char *build_id = vmlinux_running_build_id();
+	SCOPED(string_list) string_list places = { 0 };
+	struct utsname system;
+	struct error error;
+
+	uname(&system);
+	vmlinux_list_places(system.release, &places);
+	vector_each(place, &places) {
+		AUTO(binary) struct binary *vmlinux = NULL;
+
+		if (vmlinux_open(*place, build_id, system.release, &vmlinux, &error) == 0) {
+			find(list, "vmlinux", string_copy(*place), NULL);
+			return;
+		}
+	}
+
+	AUTO_FREE char *advice = vmlinux_advice(system.release);
+	find(list, "vmlinux", string_copy("not found, so the kernel has no source lines"), advice);
+}
+
+void checkup_run(findings *ret)
+{
+	check_permissions(ret);
+	check_limits(ret);
+	check_pmu(ret);
+	check_bpf(ret);
+	check_tracefs(ret);
+	check_kallsyms(ret);
+	check_vmlinux(ret);
+}
+
+void findings_deinit(findings *list)
+{
+	vector_each(finding, list) {
+		free(finding->state);
+		free(finding->fix);
+	}
+	vector_deinit(list);
+}

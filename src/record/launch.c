@@ -1,0 +1,83 @@
+#include "src/record/launch.h"
+
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/caller.h"
+
+static _Noreturn void run_child(int channel, const char **command, bool as_caller)
+{
+	char go;
+
+	if (read(channel, &go, 1) != 1)
+		_exit(EXIT_OWN_FAILURE);
+	if (!as_caller || caller_become() == 0)
+		execvp(command[0], (char **)command);
+
+	// A successful exec closes the channel instead.
+	int cause = errno;
+	send(channel, &cause, sizeof(cause), MSG_NOSIGNAL);
+	_exit(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE);
+}
+
+int launch_init(struct launch *launch, const char **command, bool as_caller, struct error *error)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return fail(error, -errno, "cannot start %s: %m; check 'ulimit -n'", command[0]);
+
+	AUTO_CLOSE int ours = ends[0];
+	AUTO_CLOSE int theirs = ends[1];
+	pid_t pid = fork();
+
+	if (pid < 0)
+		return fail(error, -errno, "cannot start %s: %m; check 'ulimit -u'", command[0]);
+	if (!pid) {
+		close(ours);
+		run_child(theirs, command, as_caller);
+	}
+	signal(SIGCHLD, SIG_DFL); // if we inherited it ignored, the status would be thrown away
+	*launch = (struct launch){ command[0], pid, .channel = TAKE_FD(ours) };
+	return 0;
+}
+
+static void reap(struct launch *launch, int flags)
+{
+	int status;
+
+	if (launch->has_exited || TEMP_FAILURE_RETRY(waitpid(launch->pid, &status, flags)) <= 0)
+		return;
+	launch->has_exited = true;
+	launch->status =
+		WIFSIGNALED(status) ? EXIT_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+void launch_deinit(struct launch *launch)
+{
+	if (!launch->pid || launch->channel < 0)
+		return;
+	close_fd(&launch->channel);
+	reap(launch, 0);
+}
+
+int launch_release(struct launch *launch, struct error *error)
+{
+	AUTO_CLOSE int channel = TAKE_FD(launch->channel);
+	int cause;
+
+	send(channel, "", 1, MSG_NOSIGNAL);
+	if (TEMP_FAILURE_RETRY(read(channel, &cause, sizeof(cause))) != sizeof(cause))
+		return 0;
+	reap(launch, 0);
+	return fail(error, -cause, "cannot run %s: %s; %s", launch->name, strerror(cause),
+		    cause == ENOENT ? "check its name and PATH"
+				    : "check that it is an executable program");
+}
+
+bool launch_has_exited(struct launch *launch)
+{
+	reap(launch, WNOHANG);
+	return launch->has_exited;
+}

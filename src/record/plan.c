@@ -1,0 +1,129 @@
+#include "src/record/plan.h"
+
+#include "events/catalog.h"
+#include "events/refusal.h"
+
+// The kernel's default for perf_event_max_sample_rate, and as fast as its timer goes.
+#define USUAL_MAX_RATE 100000
+
+// Enough for the frames that a chain of frame pointers misses at its start.
+#define FP_STACK_SIZE 1024
+
+static int add_default_event(struct plan *plan, const struct notes *notes, struct error *error)
+{
+	const char *name = catalog_vendor() == VENDOR_ARM ? "CPU_CYCLES" : "CPU_CLK_UNHALTED";
+	bool has_pmu = machine_has_pmu();
+	struct event_spec spec;
+	int err = event_spec_parse(has_pmu ? name : "cpu-clock", &spec, error);
+
+	if (err)
+		return err;
+	if (has_pmu) { // the kernel knows its own cycle counter best
+		spec.type = PERF_TYPE_HARDWARE;
+		spec.config = PERF_COUNT_HW_CPU_CYCLES;
+	} else {
+		note(notes,
+		     "no hardware counters here, so sampling cpu-clock instead of CPU cycles");
+	}
+	vector_push(&plan->events, spec);
+	return 0;
+}
+
+static int fit_modes(const struct plan *plan, const struct record_options *options,
+		     struct event_spec *spec, struct error *error)
+{
+	bool is_kernel_event = spec->type == PERF_TYPE_TRACEPOINT ||
+			       (spec->type == PERF_TYPE_SOFTWARE &&
+				(spec->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+				 spec->config == PERF_COUNT_SW_CPU_MIGRATIONS));
+
+	spec->counts_user &= !options->kernel_only;
+	spec->counts_kernel &= !options->user_only;
+	if (!spec->counts_user && !spec->counts_kernel)
+		return fail(error, -EINVAL, "%s leaves nothing of event %s; drop one of the two",
+			    options->user_only ? "--user-only" : "--kernel-only", spec->name);
+	if (!plan->has_kernel && (!spec->counts_user || is_kernel_event))
+		return refusal_explain(-EACCES, spec, 0, error);
+	spec->counts_kernel &= plan->has_kernel;
+	return 0;
+}
+
+static int check_rate(const struct plan *plan, const struct event_spec *spec, u64 max_rate,
+		      const struct notes *notes, struct error *error)
+{
+	u64 rate = event_spec_rate(spec, plan->cpu_hz), ceiling = MAX(max_rate, USUAL_MAX_RATE);
+
+	if (rate > ceiling)
+		return fail(error, -EINVAL,
+			    "the count %" PRIu64 " for %s is too small: it means about %" PRIu64
+			    " samples a second, and the kernel takes %" PRIu64
+			    " (kernel.perf_event_max_sample_rate); use %" PRIu64 " or more",
+			    spec->period, spec->name, rate, max_rate,
+			    howmany(spec->period * rate, max_rate));
+	if (rate > max_rate)
+		note(notes,
+		     "%s will be throttled above %" PRIu64 " samples a second; raise its count, or "
+		     "kernel.perf_event_max_sample_rate",
+		     spec->name, max_rate);
+	return 0;
+}
+
+static int fit_events(struct plan *plan, const struct record_options *options,
+		      const struct notes *notes, struct error *error)
+{
+	u64 max_rate = MAX(machine_perf_setting("max_sample_rate", USUAL_MAX_RATE), 1);
+	u64 frequency = MIN(options->frequency, MIN(max_rate, USUAL_MAX_RATE));
+
+	if (frequency < options->frequency)
+		note(notes,
+		     "sampling at %" PRIu64
+		     " Hz, the most that kernel.perf_event_max_sample_rate and "
+		     "the kernel's timer allow",
+		     frequency);
+	vector_each(spec, &plan->events) {
+		event_spec_set_period(spec, frequency, plan->cpu_hz);
+
+		int err = fit_modes(plan, options, spec, error)
+				  ?: check_rate(plan, spec, max_rate, notes, error);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+static void choose_walker(struct plan *plan, const struct record_options *options)
+{
+	if (!options->max_depth)
+		return;
+	plan->walker = options->walker == WALKER_FP ? WALKER_FP : WALKER_COPY;
+	plan->stack_size = options->stack_size
+				   ?: plan->walker == WALKER_FP ? FP_STACK_SIZE
+								: MAX_STACK_SIZE;
+}
+
+int plan_init(struct plan *plan, const struct record_options *options, const struct notes *notes,
+	      struct error *error)
+{
+	int err = machine_try_perf();
+
+	if (err)
+		return refusal_explain(err, NULL, 0, error);
+	*plan = (struct plan){ .cpu_hz = machine_cpu_hz(), .has_kernel = machine_allows_kernel() };
+	choose_walker(plan, options);
+
+	vector_each(spec, &options->events)
+		vector_push(&plan->events, *spec);
+	if (!plan->events.count && (err = add_default_event(plan, notes, error)))
+		return err;
+	if ((err = fit_events(plan, options, notes, error)))
+		return err;
+	if (!plan->has_kernel && !options->user_only)
+		note(notes, "leaving out the kernel, which takes root (or CAP_PERFMON, or "
+			    "kernel.perf_event_paranoid at 1)");
+	return 0;
+}
+
+void plan_deinit(struct plan *plan)
+{
+	vector_deinit(&plan->events);
+}

@@ -1,0 +1,213 @@
+#include "src/record/recording.h"
+
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "base/caller.h"
+#include "base/units.h"
+#include "config.h"
+#include "profile/chunk.h"
+#include "profile/session.h"
+
+static int prepare_session_dir(const char *chosen, struct error *error)
+{
+	WITH_CALLER_RIGHTS;
+	struct stat status;
+
+	if (!chosen && mkdir(SESSION_DEFAULT_DIR, 0777) && errno != EEXIST) {
+		int err = output_file_explain(-errno, "./" SESSION_DEFAULT_DIR, error);
+
+		return fail(error, err, "%s (see --session-dir and --data)", error->text);
+	}
+	if (chosen && (stat(chosen, &status) || !S_ISDIR(status.st_mode)))
+		return fail(error, -ENOENT, "the session folder %s is not there; create it first",
+			    chosen);
+	return 0;
+}
+
+static int open_to_append(struct recording *recording, const char *path, struct error *error)
+{
+	SCOPED(chunk_reader) struct chunk_reader existing = { .fd = -1 };
+	int err = output_file_append(&recording->file, path, error);
+
+	existing.fd = recording->file.fd;
+	return err ?: chunk_reader_start(&existing, path, error);
+}
+
+int recording_init(struct recording *recording, const struct record_options *options,
+		   const struct plan *plan, struct error *error)
+{
+	const char *folder = options->session_dir ?: SESSION_DEFAULT_DIR;
+	AUTO_FREE char *current = string_format("%s/" SESSION_CURRENT SESSION_SUFFIX, folder);
+	const char *path = options->data_file ?: current;
+	struct stat status;
+
+	*recording = (struct recording){ options, plan, .file = OUTPUT_FILE_NONE };
+	profile_init(&recording->profile);
+	if (!options->data_file && !options->append)
+		recording->previous = string_format("%s/" SESSION_PREVIOUS SESSION_SUFFIX, folder);
+
+	int err = options->data_file ? 0 : prepare_session_dir(options->session_dir, error);
+	if (err)
+		return err;
+
+	bool appends = options->append && stat(path, &status) == 0 && status.st_size;
+	err = appends ? open_to_append(recording, path, error)
+		      : output_file_create(&recording->file, path, error);
+	if (!err)
+		recording->writer =
+			writer_create(recording->file.fd, &recording->profile, !appends);
+	return err;
+}
+
+void recording_deinit(struct recording *recording)
+{
+	if (!recording->options)
+		return;
+	writer_destroy(recording->writer);
+	profile_deinit(&recording->profile);
+	output_file_deinit(&recording->file);
+	vector_deinit(&recording->events);
+	free(recording->previous);
+}
+
+static u32 add_event(struct profile *profile, const struct event_spec *spec)
+{
+	return profile_add(profile, events, .name = profile_string(profile, spec->name),
+			   .description = profile_string(profile, spec->description),
+			   .mask_description = profile_string(profile, spec->mask_description),
+			   .unit = profile_string(profile, spec->pace == PACE_NANOSECONDS
+								   ? "nanoseconds"
+								   : "events"),
+			   .flags = (spec->counts_user ? EVENT_COUNTS_USER : 0) |
+				    (spec->counts_kernel ? EVENT_COUNTS_KERNEL : 0) |
+				    (spec->precision ? EVENT_PRECISE : 0),
+			   .type = spec->type, .config = spec->config, .unit_mask = spec->unit_mask,
+			   .period = spec->period);
+}
+
+static char *describe_target(const struct record_options *options)
+{
+	SCOPED(string_list) string_list words = { 0 };
+
+	if (options->system_wide)
+		return string_copy("the whole system");
+	if (options->cgroup)
+		return string_format("cgroup %s", options->cgroup);
+	if (options->process_name)
+		return string_format("processes named %s", options->process_name);
+	vector_each(pid, &options->pids)
+		vector_push(&words, string_format("%s%u", words.count ? "" : "PID ", *pid));
+	for (const char **word = options->command; word && *word; word++)
+		vector_push(&words, string_copy(*word));
+	return string_list_join(&words, options->command ? " " : ",");
+}
+
+static void begin_segment(struct recording *recording, u32 flags)
+{
+	struct profile *profile = &recording->profile;
+	AUTO_FREE char *target = describe_target(recording->options);
+	AUTO_FREE char *cpu_model = machine_cpu_model();
+	struct utsname system;
+
+	recording->events.count = 0;
+	vector_each(spec, &recording->plan->events)
+		vector_push(&recording->events, add_event(profile, spec));
+
+	uname(&system);
+	writer_begin_segment(
+		recording->writer,
+		&(struct run){
+			.began = recording->wall_start,
+			.version = profile_string(profile, PACKAGE_VERSION),
+			.command = profile_string(profile, recording->options->command_line),
+			.target = profile_string(profile, target),
+			.host = profile_string(profile, system.nodename),
+			.kernel = profile_string(profile, system.release),
+			.machine = profile_string(profile, system.machine),
+			.cpu_model = profile_string(profile, cpu_model),
+			.cpu_count = sysconf(_SC_NPROCESSORS_ONLN),
+			.cpu_khz = recording->plan->cpu_hz / 1000,
+			.max_depth = recording->options->max_depth,
+			.flags = recording->options->run_flags | flags,
+		});
+}
+
+static int explain(const struct recording *recording, int err, struct error *error)
+{
+	return err ? output_file_explain(err, recording->file.path, error) : 0;
+}
+
+int recording_begin(struct recording *recording, u64 start, struct error *error)
+{
+	recording->start = start;
+	recording->wall_start = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_MONOTONIC) + start;
+	begin_segment(recording, 0);
+	// Appending waits for the commit, so that a run that never starts leaves no trace.
+	if (recording->options->append && !recording->file.draft)
+		return 0;
+	return explain(recording, writer_flush(recording->writer), error);
+}
+
+int recording_commit(struct recording *recording, struct error *error)
+{
+	return output_file_commit(&recording->file, recording->previous, error);
+}
+
+static u64 stored_time(const struct recording *recording, u64 time)
+{
+	return (MAX(time, recording->start) - recording->start) / MICROSECOND;
+}
+
+void recording_add_sample(struct recording *recording, u64 time, u32 event, struct sample *sample)
+{
+	sample->time = stored_time(recording, time);
+	sample->event = recording->events.items[event];
+	statistics_add_sample(&recording->statistics, sample);
+	writer_add_sample(recording->writer, sample);
+}
+
+void recording_add_remark(struct recording *recording, u64 time, struct remark remark)
+{
+	remark.time = stored_time(recording, time);
+	statistics_add_remark(&recording->statistics, &remark);
+	writer_add_remark(recording->writer, &remark);
+}
+
+static void add_progress(struct recording *recording, u64 time)
+{
+	recording_add_remark(recording, time,
+			     (struct remark){ .kind = REMARK_PROGRESS,
+					      .value = clock_now(CLOCK_PROCESS_CPUTIME_ID) });
+}
+
+int recording_flush(struct recording *recording, u64 time, struct error *error)
+{
+	add_progress(recording, time);
+	return explain(recording, writer_flush(recording->writer), error);
+}
+
+int recording_finish(struct recording *recording, u64 time, struct error *error)
+{
+	add_progress(recording, time);
+	return explain(recording, writer_end_segment(recording->writer), error);
+}
+
+bool recording_needs_new_segment(const struct recording *recording)
+{
+	const struct profile *profile = &recording->profile;
+
+	return profile->stacks.count + profile->locations.count + profile->threads.count +
+		       profile->strings.strings.count >=
+	       RECORDING_SEGMENT_ROWS;
+}
+
+int recording_next_segment(struct recording *recording, u64 time, struct error *error)
+{
+	int err = recording_finish(recording, time, error);
+
+	profile_deinit(&recording->profile);
+	profile_init(&recording->profile);
+	begin_segment(recording, RUN_CONTINUES);
+	return err;
+}

@@ -1,0 +1,43 @@
+/* The file that a run writes: its place, its segments, and the counts of what went into it. */
+#pragma once
+
+#include "base/output_file.h"
+#include "profile/statistics.h"
+#include "profile/writer.h"
+#include "src/record/plan.h"
+
+/** A segment ends once its tables have this many rows, which bounds the recorder's memory. */
+#define RECORDING_SEGMENT_ROWS 500000
+
+struct recording {
+	const struct record_options *options;
+	const struct plan *plan;
+	struct output_file file;
+	char *previous; // where an earlier recording goes
+	struct profile profile;
+	struct writer *writer;
+	id_vector events; // their rows, in the plan's order
+	u64 start, wall_start;
+	struct statistics statistics;
+};
+
+/** Find out whether we can write. An earlier recording is not touched until recording_commit(). */
+int recording_init(struct recording *recording, const struct record_options *options,
+		   const struct plan *plan, struct error *error);
+void recording_deinit(struct recording *recording);
+
+/** Write the beginning of a run that starts now, at CLOCK_MONOTONIC @start. */
+int recording_begin(struct recording *recording, u64 start, struct error *error);
+int recording_commit(struct recording *recording, struct error *error);
+
+/** These take the CLOCK_MONOTONIC @time, and an event's place in the plan. */
+void recording_add_sample(struct recording *recording, u64 time, u32 event, struct sample *sample);
+void recording_add_remark(struct recording *recording, u64 time, struct remark remark);
+
+int recording_flush(struct recording *recording, u64 time, struct error *error);
+int recording_finish(struct recording *recording, u64 time, struct error *error);
+
+bool recording_needs_new_segment(const struct recording *recording);
+
+/** End this segment and go on in another. The profile is cleared. */
+int recording_next_segment(struct recording *recording, u64 time, struct error *error);

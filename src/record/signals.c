@@ -1,0 +1,50 @@
+#include "src/record/signals.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+
+static bool is_ignored(int number)
+{
+	struct sigaction action;
+
+	return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+int signals_init(struct signals *signals)
+{
+	sigset_t set;
+
+	// A blocked signal is queued even if it is ignored, so a background job takes SIGINT too.
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGCHLD);
+	if (!is_ignored(SIGHUP)) // nohup
+		sigaddset(&set, SIGHUP);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+
+	// A failed write says the same, and lets us finish.
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+
+	*signals = (struct signals){ .ignored_interrupt = is_ignored(SIGINT) };
+	signals->fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	return signals->fd < 0 ? -errno : 0;
+}
+
+void signals_wait(struct signals *signals, int fd, u64 timeout)
+{
+	struct pollfd waits[] = { { signals->fd, .events = POLLIN }, { fd, .events = POLLIN } };
+	struct timespec limit = { (time_t)(timeout / SECOND), (long)(timeout % SECOND) };
+	struct signalfd_siginfo info;
+
+	ppoll(waits, ARRAY_SIZE(waits), &limit, NULL);
+	while (waits[0].revents && read(signals->fd, &info, sizeof(info)) == sizeof(info)) {
+		if (info.ssi_signo == SIGCHLD)
+			continue;
+		signals->received = (int)info.ssi_signo;
+		signals->came_from_terminal =
+			info.ssi_code == SI_KERNEL && info.ssi_signo == SIGINT;
+	}
+}

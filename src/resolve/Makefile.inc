@@ -1,0 +1,8 @@
+libopsample_a_SOURCES += \
+	%D%/files.c %D%/files.h \
+	%D%/namer.c %D%/namer.h \
+	%D%/opener.c %D%/opener.h \
+	%D%/procfs.c %D%/procfs.h \
+	%D%/resolver.c %D%/resolver.h \
+	%D%/space.c %D%/space.h \
+	%D%/tasks.c %D%/tasks.h

@@ -1,0 +1,246 @@
+#include "src/resolve/files.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "symbolize/elf_symbols.h"
+
+// Long enough for the next of many short processes; short, as an open file pins its mount.
+#define IDLE_TIME (3 * SECOND)
+#define MAX_UNREADABLE_NOTES 5
+
+struct file_key {
+	u64 device, inode, path_hash;
+	struct mapped_file *file;
+};
+
+struct files {
+	const struct notes *notes;
+	bool wants_unwind_tables;
+	size_t memory, memory_limit;
+	u64 now;
+	u32 unreadable_notes;
+	VECTOR(struct mapped_file *) all;
+	TABLE(struct file_key) by_inode; // an open file keeps its inode from being used again
+};
+
+struct files *files_create(bool wants_unwind_tables, size_t memory_limit, const struct notes *notes)
+{
+	struct files *files = NEW(struct files);
+
+	files->notes = notes;
+	files->wants_unwind_tables = wants_unwind_tables;
+	files->memory_limit = memory_limit;
+	files->now = clock_now(CLOCK_MONOTONIC);
+	files->by_inode.base = MAP_OF(struct file_key, path_hash);
+	return files;
+}
+
+static size_t memory_of(const struct mapped_file *file)
+{
+	return symbol_table_memory(&file->symbols) +
+	       (file->table ? unwind_table_memory(file->table) : 0);
+}
+
+static void unload(struct files *files, struct mapped_file *file)
+{
+	files->memory -= memory_of(file);
+	symbol_table_deinit(&file->symbols);
+	unwind_table_destroy(TAKE(file->table));
+	file->is_loaded = false;
+}
+
+static void close_file(struct files *files, struct mapped_file *file)
+{
+	unload(files, file);
+	binary_destroy(file->binary);
+	binary_destroy(file->debug);
+	free(file->path);
+	free(file);
+}
+
+void files_destroy(struct files *files)
+{
+	if (!files)
+		return;
+	vector_each(file, &files->all)
+		close_file(files, *file);
+	vector_deinit(&files->all);
+	table_clear(&files->by_inode.base);
+	free(files);
+}
+
+static bool is_unchanged(const struct mapped_file *file)
+{
+	struct stat status;
+
+	return fstat(file->binary->fd, &status) == 0 && status.st_size == file->status.st_size &&
+	       nanoseconds_of(status.st_mtim) == nanoseconds_of(file->status.st_mtim);
+}
+
+/* Containers of one image, or all the processes that lost one file, share what we have of it. */
+static struct mapped_file *find_twin(const struct files *files, const char *path,
+				     const struct binary *binary, const struct stat *status)
+{
+	vector_each(item, &files->all) {
+		struct mapped_file *file = *item;
+
+		if (file->status.st_size != status->st_size || !file->binary != !binary ||
+		    !string_equal(file->path, path))
+			continue;
+		if (!binary ||
+		    (*binary->build_id && string_equal(file->binary->build_id, binary->build_id) &&
+		     is_unchanged(file)))
+			return file;
+	}
+	return NULL;
+}
+
+static struct mapped_file *add_file(struct files *files, const struct mapping_site *site,
+				    enum image_kind kind, struct binary *binary,
+				    const struct stat *status)
+{
+	struct mapped_file *file = NEW(struct mapped_file);
+
+	*file = (struct mapped_file){
+		.path = string_copy(site->mapping->path),
+		.kind = kind,
+		.binary = binary,
+		.debug = binary ? opener_find_debug_file(site, binary) : NULL,
+		.status = *status,
+	};
+	vector_push(&files->all, file);
+	return file;
+}
+
+static bool is_anonymous(const char *path)
+{
+	return path[0] != '/' || string_after(path, "//anon") || string_equal(path, "/dev/zero") ||
+	       string_after(path, "/anon_hugepage") || string_after(path, "/SYSV");
+}
+
+static struct mapped_file *open_file(struct files *files, const struct mapping_site *site,
+				     enum image_kind kind, const struct file_key *key)
+{
+	int fd = kind == IMAGE_VDSO ? opener_copy_vdso(site) : opener_open_mapped(site);
+	AUTO(binary) struct binary *binary = NULL;
+	struct stat status = { 0 };
+
+	if (fd >= 0) {
+		fstat(fd, &status);
+		if (binary_create(fd, &binary))
+			return NULL; // a JIT's cache, say
+	}
+
+	struct mapped_file *file = find_twin(files, site->mapping->path, binary, &status);
+	if (file)
+		return file;
+	file = add_file(files, site, kind, TAKE(binary), &status);
+	if (file->binary)
+		table_put(&files->by_inode.base,
+			  &(struct file_key){ key->device, key->inode, key->path_hash, file });
+	return file;
+}
+
+struct mapped_file *files_get(struct files *files, const struct mapping_site *site)
+{
+	const struct mmap_record *mapping = site->mapping;
+	bool is_vdso = string_equal(mapping->path, "[vdso]");
+	struct file_key key = {
+		.device = mapping->device,
+		.inode = is_vdso ? mapping->start > UINT32_MAX : mapping->inode,
+		.path_hash = hash_bytes(mapping->path, strlen(mapping->path)),
+	};
+
+	if (!is_vdso && is_anonymous(mapping->path))
+		return NULL;
+
+	const struct file_key *known = table_find(&files->by_inode.base, &key);
+	struct mapped_file *file =
+		known && is_unchanged(known->file)
+			? known->file
+			: open_file(files, site, is_vdso ? IMAGE_VDSO : IMAGE_FILE, &key);
+	if (file)
+		file->last_used = files->now;
+	return file;
+}
+
+static void read_file(const struct files *files, struct mapped_file *file)
+{
+	struct fde_list fdes;
+
+	fde_list_read(&fdes, file->binary, file->debug);
+	if (files->wants_unwind_tables)
+		file->table = unwind_table_create(file->binary, &fdes);
+
+	bool has_all = elf_symbols_read(file->binary, file->debug, &fdes, &file->symbols);
+	file->names = has_all || file->kind == IMAGE_VDSO ? NAMES_ALL : NAMES_EXPORTED;
+	fde_list_deinit(&fdes);
+	binary_trim(file->binary);
+	if (file->debug)
+		binary_trim(file->debug);
+}
+
+void files_load(struct files *files, struct mapped_file *file)
+{
+	file->last_used = files->now;
+	if (file->is_loaded)
+		return;
+	if (file->binary)
+		read_file(files, file);
+	files->memory += memory_of(file);
+
+	// Asked last, so that it also catches a write during the reading.
+	if (!file->binary || !is_unchanged(file)) {
+		unload(files, file);
+		file->names = file->binary ? NAMES_NONE : NAMES_UNREADABLE;
+		if (files->unreadable_notes++ < MAX_UNREADABLE_NOTES)
+			note(files->notes,
+			     file->binary
+				     ? "%s was overwritten while in use, so its functions have no "
+				       "names; replace such a file by renaming a new one over it"
+				     : "%s is gone or not readable, so its functions have no "
+				       "names; root can read it for as long as it is mapped",
+			     file->path);
+	}
+	file->is_loaded = true;
+}
+
+static bool is_idle(const struct mapped_file *file, u64 now)
+{
+	return !file->references && file->last_used + IDLE_TIME < now;
+}
+
+static int compare_use(const void *left, const void *right)
+{
+	return COMPARE((*(struct mapped_file *const *)left)->last_used,
+		       (*(struct mapped_file *const *)right)->last_used);
+}
+
+void files_sweep(struct files *files, u64 now)
+{
+	size_t kept = 0;
+
+	for (u32 i = files->by_inode.count; i--;)
+		if (is_idle(files->by_inode.rows[i].file, now))
+			table_remove(&files->by_inode.base, &files->by_inode.rows[i]);
+	vector_each(file, &files->all) {
+		if (is_idle(*file, now))
+			close_file(files, *file);
+		else
+			files->all.items[kept++] = *file;
+	}
+	files->all.count = kept;
+
+	// What was needed since the last sweep stays, or a small limit would have us only reading.
+	if (files->memory > files->memory_limit)
+		vector_sort(&files->all, compare_use);
+	vector_each(file, &files->all)
+		if (files->memory > files->memory_limit && (*file)->last_used < files->now)
+			unload(files, *file);
+	files->now = now;
+}
+
+size_t files_memory(const struct files *files)
+{
+	return files->memory;
+}

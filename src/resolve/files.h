@@ -1,0 +1,51 @@
+/*
+ * The files that the targets have mapped, each opened once and shared.
+ *
+ * A file is opened as soon as it is mapped, while it can still be had, but read only when a sample
+ * needs it. What was read is dropped again, least recently used first, past a limit on memory.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "profile/profile.h"
+#include "src/resolve/opener.h"
+#include "src/unwind/table.h"
+#include "symbolize/symbol_table.h"
+
+#define FILES_MEMORY_LIMIT (128 * MIB)
+
+struct mapped_file {
+	char *path;
+	enum image_kind kind;
+	struct binary *binary, *debug; // NULL where there is none to be had
+	struct stat status;	       // when it was opened
+	u32 references;
+	u64 last_used;
+
+	bool is_loaded;
+	enum image_names names;
+	struct symbol_table symbols;
+	struct unwind_table *table;
+
+	u32 bpf_epoch, bpf_offset; // where the BPF walker has the table
+};
+
+struct files;
+
+struct files *files_create(bool wants_unwind_tables, size_t memory_limit,
+			   const struct notes *notes);
+void files_destroy(struct files *files);
+
+/** The file behind a mapping, or NULL if it has none that holds a program. Add a reference. */
+struct mapped_file *files_get(struct files *files, const struct mapping_site *site);
+
+/** Make sure that the symbols and the table of @file are read. They last until files_sweep(). */
+void files_load(struct files *files, struct mapped_file *file);
+
+/** Close the files that nobody has mapped for a while, and get back under the limit. */
+void files_sweep(struct files *files, u64 now);
+
+/** What the symbols and tables take now. */
+size_t files_memory(const struct files *files);

@@ -1,0 +1,192 @@
+#include "src/resolve/namer.h"
+
+#include "base/units.h"
+#include "src/unwind/frame.h"
+
+#define CACHE_BITS 14
+#define KERNEL_GENERATION UINT64_MAX
+
+/* With this, a known stack costs one look-up a frame and no search. */
+struct cached_step {
+	u64 generation, pc;
+	u32 caller, stack;
+};
+
+struct namer {
+	struct profile *profile;
+	struct files *files;
+	struct kernel *kernel;
+	struct cached_step cache[1 << CACHE_BITS];
+};
+
+struct place {
+	struct image image;
+	const char *function;
+	u64 function_start, address;
+	bool is_return;
+};
+
+struct namer *namer_create(struct profile *profile, struct files *files, struct kernel *kernel)
+{
+	struct namer *namer = NEW(struct namer);
+
+	namer->profile = profile;
+	namer->files = files;
+	namer->kernel = kernel;
+	return namer;
+}
+
+void namer_destroy(struct namer *namer)
+{
+	free(namer);
+}
+
+void namer_forget(struct namer *namer)
+{
+	memset(namer->cache, 0, sizeof(namer->cache));
+}
+
+/* The slot for a step. Its stack is ID_NONE if the step has to be worked out. */
+static struct cached_step *find_step(struct namer *namer, u64 generation, u32 caller, u64 pc)
+{
+	u64 hash = (pc + ((u64)caller << 24) + (generation << 44)) * UINT64_C(0x9e3779b97f4a7c15);
+	struct cached_step *step = &namer->cache[hash >> (64 - CACHE_BITS)];
+
+	if (step->pc != pc || step->caller != caller || step->generation != generation)
+		*step = (struct cached_step){ generation, pc, caller, ID_NONE };
+	return step;
+}
+
+static u32 push(struct profile *profile, u32 caller, const struct place *place)
+{
+	u32 image = table_intern(&profile->images.base, &place->image);
+	string_id name = profile_string(profile, place->function);
+	u32 function = profile_add(profile, functions, image, name, place->function_start);
+	u32 location = profile_add(profile, locations, function, place->is_return,
+				   place->address - place->function_start);
+
+	return profile_add(profile, stacks, caller, location);
+}
+
+u32 namer_push_unknown(struct namer *namer, u32 caller, const char *name)
+{
+	struct place place = { .image.path = profile_string(namer->profile, name),
+			       .function = name };
+
+	return push(namer->profile, caller, &place);
+}
+
+static void place_in_file(struct namer *namer, struct mapped_file *file, struct place *place)
+{
+	files_load(namer->files, file);
+
+	const char *build_id = file->binary ? file->binary->build_id : "";
+	const struct symbol *symbol =
+		symbol_table_find(&file->symbols, place->address - place->is_return);
+
+	place->image = (struct image){
+		.path = profile_string(namer->profile, file->path),
+		.build_id = profile_string(namer->profile, build_id),
+		.kind = file->kind,
+		.names = file->names,
+		.modified = *build_id || file->kind != IMAGE_FILE
+				    ? 0
+				    : nanoseconds_of(file->status.st_mtim),
+	};
+	if (symbol) {
+		place->function = symbol_name(&file->symbols, symbol);
+		place->function_start = symbol->start;
+	}
+}
+
+static u32 push_mapped(struct namer *namer, u32 caller, const struct mapping *mapping,
+		       u64 marked_pc)
+{
+	u64 address = (marked_pc & ~PC_EXACT) - mapping->bias;
+	struct place place = {
+		.function_start = address,
+		.address = address,
+		.is_return = !(marked_pc & PC_EXACT),
+	};
+	char name[32];
+
+	if (mapping->file) {
+		place_in_file(namer, mapping->file, &place);
+	} else {
+		snprintf(name, sizeof(name), "anon-%u", mapping->region);
+		place.image.path = profile_string(namer->profile, name);
+		place.image.kind = IMAGE_ANONYMOUS;
+	}
+	return push(namer->profile, caller, &place);
+}
+
+u32 namer_push_user(struct namer *namer, u32 caller, const struct space *space, u64 marked_pc)
+{
+	struct cached_step *step = find_step(namer, space->generation, caller, marked_pc);
+
+	if (!step->stack) {
+		const struct mapping *mapping = space_find(space, pc_lookup_address(marked_pc));
+
+		step->stack = mapping ? push_mapped(namer, caller, mapping, marked_pc)
+				      : namer_push_unknown(namer, caller, "[unknown]");
+	}
+	return step->stack;
+}
+
+/* Whether the code at @address is entered by the CPU, in the middle of its "caller". */
+static bool is_exception_entry(struct kernel *kernel, u64 address)
+{
+	struct kernel_place place;
+
+	kernel_find(kernel, address - 1, &place);
+	return place.function &&
+	       (string_after(place.function, "asm_") || string_after(place.function, "el1h_64_"));
+}
+
+static u32 push_kernel_place(struct profile *profile, u32 caller, const struct kernel_place *found,
+			     bool is_return)
+{
+	static const enum image_kind kinds[] = {
+		[KERNEL_HIDDEN] = IMAGE_KERNEL,
+		[KERNEL_CORE] = IMAGE_KERNEL,
+		[KERNEL_MODULE] = IMAGE_MODULE,
+		[KERNEL_GENERATED] = IMAGE_KERNEL_GENERATED,
+	};
+	struct place place = {
+		.image = { .path = profile_string(profile, found->image),
+			   .build_id = profile_string(profile, found->build_id),
+			   .kind = kinds[found->part],
+			   .names = found->part == KERNEL_HIDDEN ? NAMES_NONE : NAMES_ALL,
+			   .text_start = found->text_start },
+		.function = found->function,
+		.function_start = found->function_start,
+		.address = found->address + is_return,
+		.is_return = is_return,
+	};
+
+	return push(profile, caller, &place);
+}
+
+u32 namer_push_kernel(struct namer *namer, u32 caller, struct addresses chain)
+{
+	struct kernel_place place;
+
+	for (size_t i = chain.count; i--;) {
+		struct cached_step *step =
+			find_step(namer, KERNEL_GENERATION - !i, caller, chain.items[i]);
+
+		if (step->stack) {
+			caller = step->stack;
+			continue;
+		}
+
+		bool is_return = i && !is_exception_entry(namer->kernel, chain.items[i - 1]);
+		kernel_find(namer->kernel, chain.items[i] - is_return, &place);
+		if (place.part == KERNEL_HIDDEN)
+			return push_kernel_place(namer->profile, caller, &place, false);
+		caller = push_kernel_place(namer->profile, caller, &place, is_return);
+		// Only the core stays where it is.
+		step->stack = place.part == KERNEL_CORE ? caller : ID_NONE;
+	}
+	return caller;
+}

@@ -1,0 +1,131 @@
+#include "src/resolve/opener.h"
+
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <sys/auxv.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "src/resolve/procfs.h"
+#include "symbolize/debug_file.h"
+
+#define MAX_VDSO_SIZE MIB
+
+/* How much the way to a file says about its being the mapped one. */
+enum route {
+	ROUTE_MAPPING, // the process still has it there, so its content is what runs
+	ROUTE_OWN_ROOT,
+	ROUTE_OTHER_ROOT,
+};
+
+static bool has_path(int fd, const char *wanted)
+{
+	AUTO_FREE char *link = string_format("/proc/self/fd/%d", fd);
+	char path[PATH_MAX] = "";
+
+	if (readlink(link, path, sizeof(path) - 1) <= 0)
+		return false;
+	procfs_trim_deleted(path);
+	return string_ends_with(path, wanted);
+}
+
+static bool is_same_inode(int fd, const struct stat *status, const struct mmap_record *mapping,
+			  enum route route)
+{
+	struct statfs file_system = { 0 };
+	long generation = 0;
+
+	fstatfs(fd, &file_system);
+	// The kernel reports the inode under an overlay, and stat() the one that the overlay made
+	// up.
+	if (file_system.f_type == OVERLAYFS_SUPER_MAGIC)
+		return status->st_ino == mapping->inode ||
+		       (route != ROUTE_OTHER_ROOT && has_path(fd, mapping->path));
+	if (status->st_ino != mapping->inode ||
+	    (status->st_dev != mapping->device && file_system.f_type != BTRFS_SUPER_MAGIC))
+		return false;
+	// A new file often gets the number of the one that it replaced.
+	return !mapping->inode_generation || ioctl(fd, FS_IOC_GETVERSION, &generation) ||
+	       (u32)generation == (u32)mapping->inode_generation;
+}
+
+static bool has_changed_since(const struct stat *status, u64 monotonic_time)
+{
+	u64 now = clock_now(CLOCK_REALTIME), changed = nanoseconds_of(status->st_ctim);
+
+	return changed <= now && now - changed < clock_now(CLOCK_MONOTONIC) - monotonic_time;
+}
+
+static int open_if_mapped(int root, const char *path, const struct mapping_site *site,
+			  enum route route)
+{
+	AUTO_CLOSE int fd = root == AT_FDCWD || root >= 0 ? file_open_regular(root, path) : -1;
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) || !is_same_inode(fd, &status, site->mapping, route) ||
+	    (route != ROUTE_MAPPING && has_changed_since(&status, site->time)))
+		return -ENOENT;
+	return TAKE_FD(fd);
+}
+
+static int open_root(u32 pid)
+{
+	AUTO_FREE char *path = string_format("/proc/%u/root", pid);
+
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+static int open_under_root_of(u32 pid, const struct mapping_site *site, enum route route)
+{
+	AUTO_CLOSE int root = open_root(pid);
+
+	return open_if_mapped(root, site->mapping->path, site, route);
+}
+
+int opener_open_mapped(const struct mapping_site *site)
+{
+	const struct mmap_record *mapping = site->mapping;
+	AUTO_FREE char *by_range =
+		string_format("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, site->pid, mapping->start,
+			      mapping->start + mapping->size);
+	AUTO_FREE char *executable = string_format("/proc/%u/exe", site->pid);
+	int fd = open_if_mapped(AT_FDCWD, by_range, site, ROUTE_MAPPING);
+
+	if (fd < 0) // map_files is for root alone
+		fd = open_if_mapped(AT_FDCWD, executable, site, ROUTE_MAPPING);
+	if (fd < 0)
+		fd = open_under_root_of(site->pid, site, ROUTE_OWN_ROOT);
+	if (fd < 0)
+		fd = open_under_root_of(site->parent, site, ROUTE_OTHER_ROOT);
+	if (fd < 0)
+		fd = open_if_mapped(AT_FDCWD, mapping->path, site, ROUTE_OTHER_ROOT);
+	return fd;
+}
+
+struct binary *opener_find_debug_file(const struct mapping_site *site, struct binary *binary)
+{
+	AUTO_CLOSE int root = open_root(site->pid);
+	struct binary *debug = root < 0 ? NULL : debug_file_find(binary, root, site->mapping->path);
+
+	return debug ?: debug_file_find(binary, AT_FDCWD, site->mapping->path);
+}
+
+int opener_copy_vdso(const struct mapping_site *site)
+{
+	const struct mmap_record *mapping = site->mapping;
+	size_t size = MIN(mapping->size, MAX_VDSO_SIZE);
+	const void *ours = (const void *)getauxval(AT_SYSINFO_EHDR);
+
+	// All 64-bit processes have the one that we have, and ours cannot exit or be written over.
+	if (mapping->start > UINT32_MAX)
+		return ours ? file_from_memory(ours, size) : -ENOENT;
+
+	AUTO_FREE char *path = string_format("/proc/%u/mem", site->pid);
+	AUTO_CLOSE int memory = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_FREE u8 *bytes = allocate(size, 1);
+
+	return file_read_at(memory, bytes, size, mapping->start) ?: file_from_memory(bytes, size);
+}

@@ -1,0 +1,153 @@
+#include "src/resolve/procfs.h"
+
+#include <sys/sysmacros.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+#define PF_KTHREAD 0x00200000
+#define MAX_TITLE 256
+#define DELETED " (deleted)"
+
+/* Places in /proc/PID/stat, counted from the one after the name. */
+enum {
+	STAT_STATE = 0,
+	STAT_PARENT = 1,
+	STAT_FLAGS = 6,
+	STAT_THREADS = 17,
+	STAT_START = 19
+};
+
+bool procfs_status(u32 pid, struct process_status *ret)
+{
+	AUTO_FREE char *text = kernel_file_text("/proc/%u/stat", pid);
+	char *name = text ? strchr(text, '(') : NULL, *rest = text ? strrchr(text, ')') : NULL;
+	const char *fields[STAT_START + 1];
+
+	if (!name || !rest || rest[1] != ' ')
+		return false;
+	*rest = '\0';
+	rest += 2;
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		fields[i] = strsep(&rest, " ") ?: "";
+
+	*ret = (struct process_status){
+		.parent = strtoul(fields[STAT_PARENT], NULL, 10),
+		.start_time =
+			strtoull(fields[STAT_START], NULL, 10) * (SECOND / sysconf(_SC_CLK_TCK)),
+		.is_kernel = strtoul(fields[STAT_FLAGS], NULL, 10) & PF_KTHREAD,
+		.has_ended = strpbrk(fields[STAT_STATE], "ZX") &&
+			     strtoul(fields[STAT_THREADS], NULL, 10) <= 1,
+	};
+	memcpy(ret->comm, name + 1, strnlen(name + 1, COMM_SIZE - 1));
+	return true;
+}
+
+bool procfs_is_running(u32 pid)
+{
+	struct process_status status;
+
+	return procfs_status(pid, &status) && !status.has_ended;
+}
+
+u64 procfs_status_field(u32 tid, const char *name)
+{
+	AUTO_FREE char *text = kernel_file_text("/proc/%u/status", tid);
+	AUTO_FREE char *label = string_format("\n%s:", name);
+	const char *field = text ? strstr(text, label) : NULL;
+
+	return field ? strtoull(field + strlen(label), NULL, 10) : 0;
+}
+
+void procfs_processes(id_vector *ret)
+{
+	folder_list_numbers("/proc", ret);
+}
+
+void procfs_threads(u32 pid, id_vector *ret)
+{
+	AUTO_FREE char *folder = string_format("/proc/%u/task", pid);
+
+	folder_list_numbers(folder, ret);
+}
+
+void procfs_trim_deleted(char *path)
+{
+	if (string_ends_with(path, DELETED))
+		path[strlen(path) - strlen(DELETED)] = '\0';
+}
+
+char *procfs_executable(u32 pid)
+{
+	AUTO_FREE char *link = string_format("/proc/%u/exe", pid);
+	char path[PATH_MAX] = "";
+
+	if (readlink(link, path, sizeof(path) - 1) <= 0)
+		return NULL;
+	procfs_trim_deleted(path);
+	return string_copy(path);
+}
+
+char *procfs_title(u32 pid)
+{
+	AUTO_FREE char *path = string_format("/proc/%u/cmdline", pid);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char title[MAX_TITLE];
+	ssize_t size = fd < 0 ? 0 : read(fd, title, sizeof(title));
+
+	for (ssize_t i = 0; i < size; i++)
+		title[i] = title[i] ?: ' ';
+	while (size > 0 && title[size - 1] == ' ')
+		size--;
+	return size > 0 ? must_have(strndup(title, size)) : NULL;
+}
+
+char *procfs_cgroup(u32 pid)
+{
+	AUTO_FREE char *text = kernel_file_text("/proc/%u/cgroup", pid);
+	const char *unified = NULL;
+
+	// Where perf_event is still a controller of version 1, that is the tree that --cgroup
+	// means.
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		strsep(&line, ":");
+
+		const char *controllers = strsep(&line, ":");
+		if (line && strstr(controllers, "perf_event"))
+			return string_copy(line);
+		if (line && !*controllers)
+			unified = line;
+	}
+	return unified ? string_copy(unified) : NULL;
+}
+
+/* START-END rwxp OFFSET MAJOR:MINOR INODE PATH */
+static bool parse_mapping(char *line, struct mmap_record *ret)
+{
+	ret->start = strtoull(line, &line, 16);
+	ret->size = *line == '-' ? strtoull(line + 1, &line, 16) - ret->start : 0;
+	if (strnlen(line, 6) < 6 || line[3] != 'x')
+		return false;
+	ret->offset = strtoull(line + 5, &line, 16);
+
+	u32 major = strtoul(line, &line, 16);
+	ret->device = makedev(major, *line == ':' ? strtoul(line + 1, &line, 16) : 0);
+	ret->inode = strtoull(line, &line, 10);
+	ret->inode_generation = 0;
+	ret->path = line + strspn(line, " ");
+	return true;
+}
+
+int procfs_mappings(u32 pid, void (*take)(void *context, const struct mmap_record *mapping),
+		    void *context)
+{
+	AUTO_FREE char *text = kernel_file_text("/proc/%u/maps", pid);
+	struct mmap_record mapping;
+
+	if (!text)
+		return -errno;
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+		if (parse_mapping(line, &mapping))
+			take(context, &mapping);
+	return 0;
+}

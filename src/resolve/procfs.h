@@ -1,0 +1,37 @@
+/* What /proc says of a process. It may be gone at any moment, and then there is nothing to say. */
+#pragma once
+
+#include "base/vector.h"
+#include "events/record.h"
+
+#define COMM_SIZE 16
+
+struct process_status {
+	char comm[COMM_SIZE];
+	u32 parent;
+	u64 start_time; // nanoseconds after boot
+	bool is_kernel;
+	bool has_ended; // a zombie with no thread left
+};
+
+/** Also works for a thread. */
+bool procfs_status(u32 pid, struct process_status *ret);
+bool procfs_is_running(u32 pid);
+
+/** A numeric field of /proc/TID/status, such as "Tgid", or 0. */
+u64 procfs_status_field(u32 tid, const char *name);
+
+void procfs_processes(id_vector *ret);
+void procfs_threads(u32 pid, id_vector *ret);
+
+/** Each returns NULL, or a string that the caller frees. */
+char *procfs_executable(u32 pid);
+char *procfs_title(u32 pid);
+char *procfs_cgroup(u32 pid);
+
+/** Yield each executable mapping. Returns 0 or a negative errno. */
+int procfs_mappings(u32 pid, void (*take)(void *context, const struct mmap_record *mapping),
+		    void *context);
+
+/** Cut off the " (deleted)" that the kernel adds to a path. */
+void procfs_trim_deleted(char *path);

@@ -1,0 +1,274 @@
+#include "src/resolve/resolver.h"
+
+#include "src/resolve/namer.h"
+#include "src/unwind/arch.h"
+#include "src/unwind/walk.h"
+
+struct resolver {
+	struct resolver_config config;
+	struct profile *profile;
+	struct kernel *kernel;
+	struct files *files;
+	struct tasks *tasks;
+	struct namer *namer;
+	struct stack_walker *walker;
+
+	const struct space *space; // that is being walked
+	struct walk walk;
+};
+
+struct resolver *resolver_create(const struct resolver_config *config, struct profile *profile,
+				 struct kernel *kernel, const struct notes *notes)
+{
+	struct resolver *resolver = NEW(struct resolver);
+
+	resolver->config = *config;
+	resolver->profile = profile;
+	resolver->kernel = kernel;
+	resolver->files = files_create(config->walker != WALKER_NONE, config->memory_limit, notes);
+	resolver->tasks = tasks_create(resolver->files, notes);
+	resolver->namer = namer_create(profile, resolver->files, kernel);
+	resolver->walker = stack_walker_create();
+	return resolver;
+}
+
+void resolver_destroy(struct resolver *resolver)
+{
+	if (!resolver)
+		return;
+	vector_deinit(&resolver->walk.pcs);
+	stack_walker_destroy(resolver->walker);
+	namer_destroy(resolver->namer);
+	tasks_destroy(resolver->tasks);
+	files_destroy(resolver->files);
+	kernel_destroy(resolver->kernel);
+	free(resolver);
+}
+
+struct tasks *resolver_tasks(struct resolver *resolver)
+{
+	return resolver->tasks;
+}
+
+void resolver_begin_batch(struct resolver *resolver)
+{
+	kernel_expire_modules(resolver->kernel);
+}
+
+void resolver_apply(struct resolver *resolver, const struct record *record)
+{
+	if (record->type == RECORD_KSYMBOL)
+		kernel_set_generated(resolver->kernel, record->ksymbol.start, record->ksymbol.size,
+				     record->ksymbol.name);
+	else if (record->type == RECORD_LOST)
+		tasks_doubt_all(resolver->tasks);
+	else if (record->type != RECORD_THROTTLE && record->type != RECORD_OTHER)
+		tasks_apply(resolver->tasks, record);
+}
+
+void resolver_forget(struct resolver *resolver)
+{
+	namer_forget(resolver->namer);
+	tasks_forget_rows(resolver->tasks);
+}
+
+size_t resolver_sweep(struct resolver *resolver, u64 now, u64 record_time)
+{
+	size_t running = tasks_sweep(resolver->tasks, now, record_time);
+
+	files_sweep(resolver->files, now);
+	return running;
+}
+
+static u32 thread_row(struct resolver *resolver, struct live_process *process,
+		      const struct record *record)
+{
+	struct profile *profile = resolver->profile;
+
+	tasks_refresh_details(resolver->tasks, process, record->time);
+
+	struct live_thread *thread = tasks_thread(resolver->tasks, process, record->tid);
+	if (thread->row && thread->row_version == process->version)
+		return thread->row;
+
+	u32 process_row = profile_add(
+		profile, processes, process->pid, process->exec_count, process->start_time,
+		profile_string(profile, process->executable), process->is_kernel);
+	thread->row_version = process->version;
+	thread->row = profile_add(
+		profile, threads, process_row, thread->tid, profile_string(profile, thread->comm),
+		profile_string(profile, process->title), profile_string(profile, process->cgroup));
+	return thread->row;
+}
+
+static bool find_code(void *context, u64 address, struct code *ret)
+{
+	struct resolver *resolver = context;
+	const struct mapping *mapping = space_find(resolver->space, address);
+
+	if (!mapping)
+		return false;
+	*ret = (struct code){ mapping->start, mapping->end, .bias = mapping->bias };
+	if (mapping->file) {
+		files_load(resolver->files, mapping->file);
+		ret->binary = mapping->file->binary;
+		ret->table = mapping->file->table;
+	}
+	return true;
+}
+
+static enum stack_end stack_end_of(enum walk_end end)
+{
+	static const enum stack_end ends[] = {
+		[WALK_WHOLE] = STACK_WHOLE,
+		[WALK_TOO_DEEP] = STACK_CUT_DEPTH,
+		[WALK_UNREADABLE] = STACK_CUT_UNREADABLE,
+		[WALK_PAST_COPY] = STACK_CUT_COPY,
+		[WALK_NO_RULE] = STACK_CUT_NO_RULE,
+		[WALK_UNMAPPED] = STACK_CUT_UNMAPPED,
+	};
+
+	return ends[end];
+}
+
+static enum stack_end walk_copy(struct resolver *resolver, const struct sample_record *sample,
+				size_t max_depth)
+{
+	struct code_map map = { resolver->space->generation, resolver, find_code };
+	struct stack_copy copy = { sample->stack.at, cursor_left(&sample->stack),
+				   resolver->config.stack_size };
+	struct addresses chain = sample->user_chain;
+	struct walk *walk = &resolver->walk;
+	struct frame frame;
+
+	arch_first_frame(sample->registers, sample->is_32_bit, &frame);
+	if (resolver->config.walker == WALKER_COPY) {
+		stack_walker_walk(resolver->walker, &map, &frame, &copy, max_depth, walk);
+		return stack_end_of(walk->end);
+	}
+
+	// The kernel's chain begins with the pc, which is no return address.
+	stack_walker_splice(resolver->walker, &map, &frame, &copy,
+			    chain.count ? chain.items + 1 : NULL, chain.count - !!chain.count,
+			    max_depth, walk);
+	if (walk->end == WALK_NO_RULE && walk->pcs.count >= chain.count &&
+	    chain.count + sample->kernel_chain.count >= resolver->config.max_chain)
+		return STACK_CUT_DEPTH;
+	return stack_end_of(walk->end);
+}
+
+static bool kernel_is_in(struct resolver *resolver, struct addresses chain, const char *prefix)
+{
+	struct kernel_place place;
+
+	for (size_t i = chain.count; i--;) {
+		kernel_find(resolver->kernel, chain.items[i] - 1, &place);
+		if (place.function && string_after(place.function, prefix))
+			return true;
+	}
+	return false;
+}
+
+/* Until an exec returns, the saved registers are those of a program that is no more. */
+static bool is_in_exec(struct resolver *resolver, struct live_process *process,
+		       const struct sample_record *sample)
+{
+	if (process->may_be_in_exec)
+		process->may_be_in_exec =
+			kernel_is_in(resolver, sample->kernel_chain, "bprm_execve");
+	return process->may_be_in_exec;
+}
+
+/* The kernel drops the old memory a little before it reports an exec or an exit. */
+static bool has_left_its_memory(struct resolver *resolver, const struct sample_record *sample)
+{
+	return !cursor_left(&sample->stack) &&
+	       (kernel_is_in(resolver, sample->kernel_chain, "do_exit") ||
+		kernel_is_in(resolver, sample->kernel_chain, "begin_new_exec"));
+}
+
+/* Leave the user frames in the resolver's walk. A stack that has none is whole without them. */
+static enum stack_end walk_user(struct resolver *resolver, struct live_process *process,
+				const struct sample_record *sample, size_t max_depth)
+{
+	if (!sample->registers || is_in_exec(resolver, process, sample) ||
+	    has_left_its_memory(resolver, sample) ||
+	    (process->is_kernel && sample->mode != MODE_USER))
+		return STACK_WHOLE;
+	return max_depth ? walk_copy(resolver, sample, max_depth) : STACK_CUT_DEPTH;
+}
+
+/* A precise sample names the instruction that caused it, which the registers have run past. */
+static void use_precise_address(struct resolver *resolver, u64 ip, struct sample *ret)
+{
+	const struct profile *profile = resolver->profile;
+	const struct stack leaf = profile->stacks.rows[ret->stack];
+
+	ret->stack = namer_push_user(resolver->namer, leaf.caller, resolver->space, ip | PC_EXACT);
+
+	const struct stack caller = profile->stacks.rows[leaf.caller];
+	u32 function = profile->locations.rows[profile->stacks.rows[ret->stack].location].function;
+
+	if (function == profile->locations.rows[leaf.location].function)
+		return;
+	if (function ==
+	    profile->locations.rows[caller.location].function) // a call has been made since
+		ret->stack = namer_push_user(resolver->namer, caller.caller, resolver->space,
+					     ip | PC_EXACT);
+	else
+		ret->is_guessed = true;
+}
+
+static void resolve_stack(struct resolver *resolver, struct live_process *process,
+			  const struct sample_record *sample, struct sample *ret)
+{
+	struct addresses kernel = sample->kernel_chain;
+	struct walk *walk = &resolver->walk;
+
+	if (sample->mode == MODE_KERNEL && !kernel.count)
+		kernel = (struct addresses){ &sample->ip, 1 };
+	walk->pcs.count = 0;
+	walk->is_guessed = false;
+	if (kernel.count > resolver->config.max_depth ||
+	    kernel.count >= resolver->config.max_chain) {
+		kernel.count = MIN(kernel.count, resolver->config.max_depth);
+		ret->end = STACK_CUT_DEPTH;
+	} else {
+		ret->end = walk_user(resolver, process, sample,
+				     resolver->config.max_depth - kernel.count);
+	}
+	ret->is_guessed = walk->is_guessed;
+
+	for (size_t i = walk->pcs.count; i--;)
+		ret->stack = namer_push_user(resolver->namer, ret->stack, resolver->space,
+					     walk->pcs.items[i]);
+	if (sample->mode == MODE_USER && walk->pcs.count &&
+	    walk->pcs.items[0] != (sample->ip | PC_EXACT))
+		use_precise_address(resolver, sample->ip, ret);
+	ret->stack = namer_push_kernel(resolver->namer, ret->stack, kernel);
+}
+
+void resolver_resolve(struct resolver *resolver, struct live_process *process,
+		      const struct record *record, struct sample *ret)
+{
+	const struct sample_record *sample = &record->sample;
+
+	*ret = (struct sample){
+		.thread = thread_row(resolver, process, record),
+		.cpu = record->cpu,
+		.walker = resolver->config.walker,
+		.end = STACK_NOT_ASKED,
+	};
+	resolver->space = process->space;
+	if (resolver->config.walker != WALKER_NONE)
+		resolve_stack(resolver, process, sample, ret);
+
+	if (sample->mode == MODE_GUEST)
+		ret->stack = namer_push_unknown(resolver->namer, ret->stack, "[guest]");
+	else if (!ret->stack && sample->mode == MODE_KERNEL)
+		ret->stack = namer_push_kernel(resolver->namer, ID_NONE,
+					       (struct addresses){ &sample->ip, 1 });
+	else if (!ret->stack)
+		ret->stack = namer_push_user(resolver->namer, ID_NONE, process->space,
+					     sample->ip | PC_EXACT);
+}

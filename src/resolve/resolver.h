@@ -1,0 +1,38 @@
+/* Typed records in, samples of a profile out. */
+#pragma once
+
+#include "src/resolve/tasks.h"
+#include "symbolize/kernel.h"
+
+struct resolver_config {
+	enum walker walker; // WALKER_NONE, WALKER_COPY or WALKER_FP
+	u32 max_depth;
+	u32 stack_size;
+	u32 max_chain;	     // where the kernel cuts its own chains
+	size_t memory_limit; // for symbols and unwind tables
+};
+
+struct resolver;
+
+/** Takes @kernel. @profile and @notes are borrowed. */
+struct resolver *resolver_create(const struct resolver_config *config, struct profile *profile,
+				 struct kernel *kernel, const struct notes *notes);
+void resolver_destroy(struct resolver *resolver);
+
+struct tasks *resolver_tasks(struct resolver *resolver);
+
+/** Call before each batch of records. */
+void resolver_begin_batch(struct resolver *resolver);
+
+/** Take any record but a sample. */
+void resolver_apply(struct resolver *resolver, const struct record *record);
+
+/** Fill in the thread, CPU and stack of a sample of @process, and how that stack was found. */
+void resolver_resolve(struct resolver *resolver, struct live_process *process,
+		      const struct record *record, struct sample *ret);
+
+/** The profile was cleared, so no id from before is valid. */
+void resolver_forget(struct resolver *resolver);
+
+/** Let go of what is no longer needed. Returns how many followed processes still run. */
+size_t resolver_sweep(struct resolver *resolver, u64 now, u64 record_time);

@@ -1,0 +1,96 @@
+#include "src/resolve/space.h"
+
+struct space *space_create(void)
+{
+	return space_share(NEW(struct space));
+}
+
+struct space *space_share(struct space *space)
+{
+	space->references++;
+	return space;
+}
+
+static void let_go(const struct mapping *mapping)
+{
+	if (mapping->file)
+		mapping->file->references--;
+}
+
+void space_release(struct space *space)
+{
+	if (!space || --space->references)
+		return;
+	vector_each(mapping, &space->mappings)
+		let_go(mapping);
+	vector_deinit(&space->mappings);
+	free(space);
+}
+
+/* Put @mapping, unless it is empty, at place @index. Returns the place after it. */
+static size_t insert(struct space *space, size_t index, struct mapping mapping)
+{
+	if (mapping.start >= mapping.end)
+		return index;
+	if (mapping.file)
+		mapping.file->references++;
+	vector_reserve(&space->mappings, space->mappings.count + 1);
+
+	struct mapping *at = space->mappings.items + index;
+	memmove(at + 1, at, (space->mappings.count++ - index) * sizeof(*at));
+	*at = mapping;
+	return index + 1;
+}
+
+static struct space *own_copy(struct space *space)
+{
+	if (space->references == 1)
+		return space;
+
+	struct space *copy = space_create();
+	vector_each(mapping, &space->mappings)
+		insert(copy, copy->mappings.count, *mapping);
+	space_release(space);
+	return copy;
+}
+
+/* Every mprotect() reports its mapping again, and a JIT makes many. */
+static bool changes_nothing(const struct space *space, const struct mapping *added)
+{
+	const struct mapping *old = space_find(space, added->start);
+
+	return old && added->end <= old->end && old->file == added->file &&
+	       (!old->file || old->bias == added->bias);
+}
+
+void space_add(struct space **shared, const struct mapping *added)
+{
+	if (added->start >= added->end || changes_nothing(*shared, added))
+		return;
+
+	struct space *space = *shared = own_copy(*shared);
+	struct mapping *all = space->mappings.items;
+	const struct mapping *floor = vector_floor(&space->mappings, start, added->start);
+	size_t first = floor ? floor - all + (floor->end <= added->start) : 0, end = first;
+	struct mapping below = { 0 }, above = { 0 };
+
+	while (end < space->mappings.count && all[end].start < added->end)
+		let_go(&all[end++]);
+	if (end > first) {
+		below = all[first];
+		below.end = added->start;
+		above = all[end - 1];
+		above.start = added->end;
+		memmove(all + first, all + end, (space->mappings.count - end) * sizeof(*all));
+		space->mappings.count -= end - first;
+	}
+	insert(space, insert(space, insert(space, first, below), *added), above);
+	space->generation = added->generation;
+}
+
+const struct mapping *space_find(const struct space *space, u64 address)
+{
+	const struct mapping *mapping = vector_floor(&space->mappings, start, address);
+
+	return mapping && address < mapping->end ? mapping : NULL;
+}

@@ -1,0 +1,32 @@
+/* The executable mappings of a process. A child shares its parent's until either changes. */
+#pragma once
+
+#include "src/resolve/files.h"
+
+struct mapping {
+	u64 start, end;
+	u64 bias;		  // run-time address minus the address in its image
+	u64 generation;		  // of the space when it was added
+	struct mapped_file *file; // or NULL
+	u32 region;		  // the number of an anonymous one
+};
+
+struct space {
+	u32 references;
+	u64 generation;			 // that of its newest mapping; 0 if it has none
+	VECTOR(struct mapping) mappings; // in order, without overlaps
+
+	u32 bpf_epoch, bpf_offset; // where the BPF walker has a snapshot of it
+	u64 bpf_state;		   // and of what
+};
+
+struct space *space_create(void);
+struct space *space_share(struct space *space);
+
+/** Give up one reference. Accepts NULL. */
+void space_release(struct space *space);
+
+/** Add @mapping in place of whatever it covers. Its generation must be higher than all before. */
+void space_add(struct space **space, const struct mapping *mapping);
+
+const struct mapping *space_find(const struct space *space, u64 address);

@@ -1,0 +1,382 @@
+#include "src/resolve/tasks.h"
+
+#include <signal.h>
+
+#include "base/units.h"
+
+// An exiting task goes on running for a while after the kernel reports its exit.
+#define LINGER_TIME SECOND
+#define FULL_CHECK_INTERVAL (2 * SECOND)
+#define FIRST_DETAILS_INTERVAL (30 * MILLISECOND)
+#define LAST_DETAILS_INTERVAL SECOND
+
+/* What the kernel reports for a task that has no number for us. */
+#define PID_IDLE_OR_FOREIGN 0
+#define PID_RELEASED UINT32_MAX
+
+struct tasks {
+	struct files *files;
+	const struct notes *notes;
+	TABLE(struct live_process) processes;
+	TABLE(struct live_thread) threads;
+	u64 generation;
+	u32 regions, versions;
+	u64 next_full_check;
+	bool has_noted_hidden_maps;
+};
+
+struct snapshot_reader {
+	struct tasks *tasks;
+	struct live_process *process;
+	u32 tid;
+};
+
+struct tasks *tasks_create(struct files *files, const struct notes *notes)
+{
+	struct tasks *tasks = NEW(struct tasks);
+
+	tasks->files = files;
+	tasks->notes = notes;
+	tasks->processes.base = MAP_OF(struct live_process, pid);
+	tasks->threads.base = MAP_OF(struct live_thread, tid);
+	return tasks;
+}
+
+static void live_process_deinit(struct live_process *process)
+{
+	space_release(process->space);
+	space_release(process->snapshot);
+	free(process->executable);
+	free(process->title);
+	free(process->cgroup);
+}
+
+void tasks_destroy(struct tasks *tasks)
+{
+	if (!tasks)
+		return;
+	table_each(process, &tasks->processes)
+		live_process_deinit(process);
+	table_clear(&tasks->processes.base);
+	table_clear(&tasks->threads.base);
+	free(tasks);
+}
+
+static bool is_real(u32 pid)
+{
+	return pid != PID_IDLE_OR_FOREIGN && pid != PID_RELEASED;
+}
+
+static char *copy_if_any(const char *text)
+{
+	return text ? string_copy(text) : NULL;
+}
+
+/* Takes @text. NULL leaves things as they are. */
+static void set_detail(struct tasks *tasks, struct live_process *process, char **detail, char *text)
+{
+	if (!text || (*detail && string_equal(*detail, text))) {
+		free(text);
+		return;
+	}
+	free(*detail);
+	*detail = text;
+	process->version = ++tasks->versions;
+}
+
+static void add_mapping(struct tasks *tasks, struct space **space, struct mapping_site site)
+{
+	AUTO_FREE char *path = string_copy(site.mapping->path);
+	struct mmap_record record = *site.mapping;
+
+	procfs_trim_deleted(path);
+	record.path = path;
+	site.mapping = &record;
+
+	struct mapping mapping = {
+		.start = record.start,
+		.end = record.start + record.size,
+		.bias = record.start,
+		.generation = ++tasks->generation,
+		.file = files_get(tasks->files, &site),
+	};
+	u64 to_address = 0;
+
+	if (!mapping.file) {
+		mapping.region = ++tasks->regions;
+	} else {
+		if (mapping.file->binary)
+			binary_offset_to_address(mapping.file->binary, record.offset, record.size,
+						 &to_address);
+		mapping.bias -= record.offset + to_address;
+	}
+	space_add(space, &mapping);
+}
+
+static void add_to_snapshot(void *context, const struct mmap_record *mapping)
+{
+	const struct snapshot_reader *reader = context;
+	struct live_process *process = reader->process;
+
+	add_mapping(reader->tasks, &process->snapshot,
+		    (struct mapping_site){ mapping, reader->tid, process->parent,
+					   process->snapshot_time });
+}
+
+static void take_snapshot(struct tasks *tasks, struct live_process *process)
+{
+	AUTO_VECTOR id_vector threads = { 0 };
+	struct snapshot_reader reader = { tasks, process, process->pid };
+
+	space_release(process->snapshot);
+	process->snapshot = space_create();
+	process->snapshot_time = clock_now(CLOCK_MONOTONIC);
+	process->is_in_doubt = false;
+
+	int err = procfs_mappings(reader.tid, add_to_snapshot, &reader);
+
+	// A main thread that has exited shows no mappings, though the others live on.
+	if (!err && !process->snapshot->mappings.count)
+		procfs_threads(process->pid, &threads);
+	if (threads.count > 1) {
+		reader.tid = *vector_last(&threads);
+		procfs_mappings(reader.tid, add_to_snapshot, &reader);
+	}
+	if (err == -EACCES && !tasks->has_noted_hidden_maps) {
+		tasks->has_noted_hidden_maps = true;
+		note(tasks->notes,
+		     "cannot read the mappings of process %u, so its code has no names; run as "
+		     "root, "
+		     "or with CAP_SYS_PTRACE",
+		     process->pid);
+	}
+	if (!process->snapshot->mappings.count)
+		space_release(TAKE(process->snapshot));
+	else if (!process->executable)
+		set_detail(tasks, process, &process->executable, procfs_executable(reader.tid));
+}
+
+/* Takes what @process owns. */
+static struct live_process *put_process(struct tasks *tasks, struct live_process process)
+{
+	struct live_process *row = table_get(&tasks->processes.base, &process.pid);
+
+	live_process_deinit(row);
+	*row = process;
+	row->version = ++tasks->versions;
+	return row;
+}
+
+struct live_process *tasks_adopt(struct tasks *tasks, u32 pid)
+{
+	struct process_status status = { .is_kernel = !is_real(pid) };
+	bool is_there = is_real(pid) && procfs_status(pid, &status);
+	struct live_process *process =
+		put_process(tasks, (struct live_process){
+					   .pid = pid,
+					   .parent = status.parent,
+					   .start_time = status.start_time,
+					   .is_kernel = status.is_kernel,
+					   .space = space_create(),
+					   .leader_has_exited = !is_there || status.has_ended,
+				   });
+
+	if (is_there && !status.is_kernel)
+		take_snapshot(tasks, process);
+	if (is_there)
+		tasks_thread(tasks, process, pid);
+	return process;
+}
+
+void tasks_adopt_before_exec(struct tasks *tasks, u32 pid)
+{
+	put_process(tasks, (struct live_process){ .pid = pid,
+						  .parent = getpid(),
+						  .start_time = clock_now(CLOCK_MONOTONIC),
+						  .space = space_create() });
+}
+
+void tasks_drop(struct tasks *tasks, struct live_process *process)
+{
+	live_process_deinit(process);
+	table_remove(&tasks->processes.base, process);
+}
+
+struct live_process *tasks_find(struct tasks *tasks, u32 pid, u64 time)
+{
+	struct live_process *process = table_find(&tasks->processes.base, &pid);
+
+	if (process && process->snapshot && time >= process->snapshot_time) {
+		space_release(process->space);
+		process->space = TAKE(process->snapshot);
+	}
+	if (process && process->is_in_doubt && !process->snapshot)
+		take_snapshot(tasks, process);
+	return process;
+}
+
+static struct live_thread *put_thread(struct tasks *tasks, u32 pid, u32 tid, const char *comm)
+{
+	struct live_thread thread = { .tid = tid, .pid = pid };
+
+	memcpy(thread.comm, comm, strnlen(comm, COMM_SIZE - 1));
+	return table_row(&tasks->threads.base, table_put(&tasks->threads.base, &thread));
+}
+
+struct live_thread *tasks_thread(struct tasks *tasks, const struct live_process *process, u32 tid)
+{
+	struct live_thread *thread = table_find(&tasks->threads.base, &tid);
+	struct process_status status;
+
+	if (thread && thread->pid == process->pid)
+		return thread;
+	if (process->pid == PID_IDLE_OR_FOREIGN)
+		return put_thread(tasks, process->pid, tid, "swapper");
+	if (is_real(tid) && procfs_status(tid, &status))
+		return put_thread(tasks, process->pid, tid, status.comm);
+
+	const struct live_thread *leader = table_find(&tasks->threads.base, &process->pid);
+	return put_thread(tasks, process->pid, tid, leader ? leader->comm : "[exited]");
+}
+
+static void apply_fork(struct tasks *tasks, struct live_process *parent,
+		       const struct record *record)
+{
+	put_thread(tasks, record->pid, record->tid,
+		   tasks_thread(tasks, parent, record->parent.tid)->comm);
+	if (record->pid == parent->pid)
+		return;
+	put_process(tasks, (struct live_process){
+				   .pid = record->pid,
+				   .parent = parent->pid,
+				   .start_time = record->time,
+				   .is_kernel = parent->is_kernel,
+				   .executable = copy_if_any(parent->executable),
+				   .title = copy_if_any(parent->title),
+				   .cgroup = copy_if_any(parent->cgroup),
+				   .space = space_share(parent->space),
+				   .is_in_doubt = parent->snapshot != NULL,
+			   });
+}
+
+static void apply_exec(struct tasks *tasks, struct live_process *process)
+{
+	space_release(process->space);
+	space_release(TAKE(process->snapshot));
+	free(TAKE(process->title));
+	process->space = space_create();
+	process->exec_count++;
+	process->awaits_executable = process->may_be_in_exec = true;
+	process->is_kernel = process->leader_has_exited = false;
+	process->details_due = process->details_interval = 0;
+	process->version = ++tasks->versions;
+}
+
+static void apply_mmap(struct tasks *tasks, struct live_process *process,
+		       const struct record *record)
+{
+	add_mapping(
+		tasks, &process->space,
+		(struct mapping_site){ &record->mmap, record->tid, process->parent, record->time });
+
+	const struct mapping *mapping = space_find(process->space, record->mmap.start);
+	if (process->awaits_executable && mapping && mapping->file) {
+		process->awaits_executable = false;
+		set_detail(tasks, process, &process->executable, string_copy(mapping->file->path));
+	}
+}
+
+void tasks_apply(struct tasks *tasks, const struct record *record)
+{
+	u32 pid = record->type == RECORD_FORK ? record->parent.pid : record->pid;
+	struct live_process *process = tasks_find(tasks, pid, record->time);
+
+	if (!process) {
+		// A stranger's child may have got the number of a target that has ended.
+		process = record->type == RECORD_FORK && record->pid != pid
+				  ? table_find(&tasks->processes.base, &record->pid)
+				  : NULL;
+		if (process && process->leader_has_exited)
+			tasks_drop(tasks, process);
+	} else if (record->type == RECORD_MMAP) {
+		apply_mmap(tasks, process, record);
+	} else if (record->type == RECORD_FORK) {
+		apply_fork(tasks, process, record);
+	} else if (record->type == RECORD_COMM) {
+		if (record->comm.is_exec)
+			apply_exec(tasks, process);
+		put_thread(tasks, pid, record->tid, record->comm.name);
+	} else if (record->type == RECORD_EXIT) {
+		tasks_thread(tasks, process, record->tid)->exit_time = record->time;
+		process->leader_has_exited |= record->tid == pid;
+	}
+}
+
+void tasks_refresh_details(struct tasks *tasks, struct live_process *process, u64 time)
+{
+	struct process_status status;
+
+	if (time < process->details_due || process->is_kernel)
+		return;
+	// A server's new worker sets its title soon after it starts.
+	process->details_interval = MIN(MAX(2 * process->details_interval, FIRST_DETAILS_INTERVAL),
+					LAST_DETAILS_INTERVAL);
+	process->details_due = time + process->details_interval;
+
+	// With another name it has run on into another program, whose title is not this one's.
+	if (!procfs_status(process->pid, &status) ||
+	    !string_equal(status.comm, tasks_thread(tasks, process, process->pid)->comm))
+		return;
+	set_detail(tasks, process, &process->title, procfs_title(process->pid));
+	set_detail(tasks, process, &process->cgroup, procfs_cgroup(process->pid));
+}
+
+void tasks_doubt_all(struct tasks *tasks)
+{
+	table_each(process, &tasks->processes)
+		process->is_in_doubt = !process->is_kernel;
+}
+
+void tasks_forget_rows(struct tasks *tasks)
+{
+	table_each(thread, &tasks->threads)
+		thread->row = ID_NONE;
+}
+
+static void sweep_threads(struct tasks *tasks, u64 record_time)
+{
+	for (u32 i = tasks->threads.count; i--;) {
+		struct live_thread *thread = &tasks->threads.rows[i];
+		bool is_long_gone =
+			thread->exit_time && thread->exit_time + LINGER_TIME < record_time;
+
+		if (is_long_gone || !table_find(&tasks->processes.base, &thread->pid))
+			table_remove(&tasks->threads.base, thread);
+	}
+}
+
+size_t tasks_sweep(struct tasks *tasks, u64 now, u64 record_time)
+{
+	bool checks_all = now >= tasks->next_full_check; // the record of an exit can be lost
+	size_t running = 0;
+
+	for (u32 i = tasks->processes.count; i--;) {
+		struct live_process *process = &tasks->processes.rows[i];
+
+		if (!is_real(process->pid))
+			continue;
+		if (!process->found_gone &&
+		    (process->leader_has_exited
+			     ? !procfs_is_running(process->pid)
+			     : checks_all && kill((pid_t)process->pid, 0) && errno == ESRCH))
+			process->found_gone = now;
+		running += !process->found_gone;
+		if (process->found_gone && process->found_gone + LINGER_TIME < record_time)
+			tasks_drop(tasks, process);
+	}
+	if (checks_all) {
+		sweep_threads(tasks, record_time);
+		tasks->next_full_check = now + FULL_CHECK_INTERVAL;
+	}
+	return running;
+}

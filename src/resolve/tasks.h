@@ -1,0 +1,68 @@
+/* The targets' processes and threads, as they were at the time of the record in hand. */
+#pragma once
+
+#include "src/resolve/procfs.h"
+#include "src/resolve/space.h"
+
+struct live_process {
+	u32 pid, parent;
+	u64 start_time;
+	u32 exec_count;
+	bool is_kernel;
+	bool awaits_executable; // its next file mapping is that
+	bool may_be_in_exec;
+	char *executable, *title, *cgroup; // each may be NULL
+	struct space *space;
+
+	// /proc shows a later time than that of the records in hand, so its word waits until then.
+	struct space *snapshot;
+	u64 snapshot_time;
+	bool is_in_doubt; // records were lost
+
+	u64 details_due, details_interval;
+	u32 version; // changes with anything that a thread's row in the profile holds
+	bool leader_has_exited;
+	u64 found_gone;
+};
+
+struct live_thread {
+	u32 tid, pid;
+	char comm[COMM_SIZE];
+	u64 exit_time;
+	u32 row, row_version; // in the profile; 0 if it has none yet
+};
+
+struct tasks;
+
+/** @files is borrowed. */
+struct tasks *tasks_create(struct files *files, const struct notes *notes);
+void tasks_destroy(struct tasks *tasks);
+
+/** The process as of @time, or NULL if it is not followed. Valid until the next call here. */
+struct live_process *tasks_find(struct tasks *tasks, u32 pid, u64 time);
+
+/** Follow a process that already runs, from what /proc says now. */
+struct live_process *tasks_adopt(struct tasks *tasks, u32 pid);
+
+/** Follow a process whose present mappings do not matter. */
+void tasks_adopt_before_exec(struct tasks *tasks, u32 pid);
+
+/** Stop following a process. */
+void tasks_drop(struct tasks *tasks, struct live_process *process);
+
+struct live_thread *tasks_thread(struct tasks *tasks, const struct live_process *process, u32 tid);
+
+/** Apply a record of a mapping, a name, a fork or an exit. Those of strangers are ignored. */
+void tasks_apply(struct tasks *tasks, const struct record *record);
+
+/** Read the title and the cgroup again if that is due. */
+void tasks_refresh_details(struct tasks *tasks, struct live_process *process, u64 time);
+
+/** Records were lost, so check each process against /proc when it is next needed. */
+void tasks_doubt_all(struct tasks *tasks);
+
+/** The profile was cleared. */
+void tasks_forget_rows(struct tasks *tasks);
+
+/** Drop what ended well before @record_time. Returns how many processes still run. */
+size_t tasks_sweep(struct tasks *tasks, u64 now, u64 record_time);
