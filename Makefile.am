@@ -1,0 +1,22 @@
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(DEPS_CFLAGS) $(DEBUGINFOD_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat-security \
+	-Wno-missing-field-initializers $(WERROR) $(SANITIZERS)
+ARFLAGS = cr
+LDADD = libopsample.a $(DEPS_LIBS) $(DEBUGINFOD_LIBS) -lm
+
+# All but the command layer, for the program and the unit tests to share.
+noinst_LIBRARIES = libopsample.a
+libopsample_a_SOURCES =
+EXTRA_DIST = autogen.sh README.md docs scripts .clang-format .clang-tidy
+
+include base/Makefile.inc
+include profile/Makefile.inc
+include events/Makefile.inc
+include symbolize/Makefile.inc
+include report/Makefile.inc
+include src/unwind/Makefile.inc
+include src/resolve/Makefile.inc
+include src/record/Makefile.inc
+include src/cli/Makefile.inc
+include man/Makefile.inc
+include tests/Makefile.inc

@@ -1,0 +1,51 @@
+AC_PREREQ([2.69])
+AC_INIT([opsample], [0.1.0])
+AC_CONFIG_SRCDIR([src/cli/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AC_CANONICAL_HOST
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects no-dist-gzip dist-xz tar-pax -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+PKG_PROG_PKG_CONFIG
+
+AS_CASE([$host],
+	[x86_64-*-linux*], [arch=x86_64],
+	[aarch64-*-linux*], [arch=arm64],
+	[AC_MSG_ERROR([opsample runs on Linux, on x86-64 and arm64])])
+AM_CONDITIONAL([ARM64], [test "$arch" = arm64])
+
+PKG_CHECK_MODULES([DEPS], [libelf libdw >= 0.176 popt >= 1.18 libzstd >= 1.4 zlib liblzma jansson >= 2.13])
+
+dnl NEED_LIBRARY(LIBRARY, FUNCTION, DEBIAN-PACKAGE): for those that have no pkg-config file.
+AC_DEFUN([NEED_LIBRARY],
+	[AC_CHECK_LIB([$1], [$2], [DEPS_LIBS="$DEPS_LIBS -l$1"],
+		[AC_MSG_ERROR([lib$1 is missing; on Debian and Ubuntu, install $3])])])
+NEED_LIBRARY([pfm], [pfm_initialize], [libpfm4-dev])
+NEED_LIBRARY([iberty], [rust_demangle_callback], [libiberty-dev])
+NEED_LIBRARY([unistring], [u8_mbtoucr], [libunistring-dev])
+
+dnl MAY_USE(NAME, PREFIX, MODULE, WHAT-FOR): on where it is found, with --with and --without.
+AC_DEFUN([MAY_USE],
+	[AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [build without $4])], [], [with_$1=check])
+	have_$1=no
+	AS_IF([test "$with_$1" != no], [PKG_CHECK_MODULES([$2], [$3], [have_$1=yes], [have_$1=no])])
+	AS_IF([test "$with_$1" = yes && test "$have_$1" = no], [AC_MSG_ERROR([$3 was not found])])])
+
+MAY_USE([libdebuginfod], [DEBUGINFOD], [libdebuginfod], [--debuginfod])
+AS_IF([test "$have_libdebuginfod" = yes],
+	[AC_DEFINE([HAVE_LIBDEBUGINFOD], [1], [Define to fetch debug files.])])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_NOTICE(['make check' will need cmocka])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
+AS_IF([test "$enable_sanitizers" = yes],
+	[AC_SUBST([SANITIZERS], ["-fsanitize=address,undefined -fno-sanitize-recover=all"])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,3 @@
+dist_man_MANS = %D%/opsample.1 %D%/opsample-record.1 %D%/opsample-report.1 \
+	%D%/opsample-annotate.1 %D%/opsample-export.1 %D%/opsample-info.1 \
+	%D%/opsample-archive.1 %D%/opsample-list.1 %D%/opsample-doctor.1

@@ -1,0 +1,24 @@
+libopsample_a_SOURCES += \
+	%D%/annotate.c %D%/annotate.h \
+	%D%/annotate_assembly.c \
+	%D%/annotate_source.c \
+	%D%/archive.c %D%/archive.h \
+	%D%/callgraph.c \
+	%D%/change.c \
+	%D%/finder.c %D%/finder.h \
+	%D%/folded.c \
+	%D%/frames.c %D%/frames.h \
+	%D%/inclusive.c \
+	%D%/info.c %D%/info.h \
+	%D%/json.c %D%/json.h \
+	%D%/layout.c %D%/layout.h \
+	%D%/owners.c %D%/owners.h \
+	%D%/ratio.c \
+	%D%/report.h \
+	%D%/rows.c %D%/rows.h \
+	%D%/source_text.c %D%/source_text.h \
+	%D%/sources.c %D%/sources.h \
+	%D%/stacks.c %D%/stacks.h \
+	%D%/summary.c \
+	%D%/symbols.c \
+	%D%/view.c %D%/view.h

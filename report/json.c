@@ -1,0 +1,255 @@
+#include "report/json.h"
+
+#include "report/rows.h"
+#include "report/stacks.h"
+
+json_t *json_object_of(const struct json_member *members)
+{
+	json_t *object = json_object();
+
+	for (; members->key; members++)
+		json_object_set_new(object, members->key, members->value);
+	return object;
+}
+
+json_t *json_text(const struct view *view, string_id id)
+{
+	AUTO_FREE char *text = text_escape(view_path(view, id));
+
+	return json_string(text);
+}
+
+json_t *json_count(u64 value)
+{
+	return json_integer((json_int_t)MIN(value, INT64_MAX));
+}
+
+static json_t *json_hex(u64 value)
+{
+	return json_sprintf("0x%" PRIx64, value);
+}
+
+json_t *json_event(const struct view *view, u32 id)
+{
+	const struct event *event = &view->profile.events.rows[id];
+
+	struct json_member members[] = {
+		{ "name", json_text(view, event->name) },
+		{ "description", json_text(view, event->description) },
+		{ "period", json_count(event->period) },
+		{ "period_unit", json_text(view, event->unit) },
+		{ "unit_mask", json_count(event->unit_mask) },
+		{ "type", json_count(event->type) },
+		{ "config", json_hex(event->config) },
+		{ "user", json_boolean(event->flags & EVENT_COUNTS_USER) },
+		{ "kernel", json_boolean(event->flags & EVENT_COUNTS_KERNEL) },
+		{ "precise", json_boolean(event->flags & EVENT_PRECISE) },
+		{ 0 },
+	};
+
+	return json_object_of(members);
+}
+
+void json_print(FILE *out, json_t *document)
+{
+	json_dumpf(must_have(document), out, JSON_INDENT(1) | JSON_REAL_PRECISION(9));
+	fputc('\n', out);
+	json_decref(document);
+}
+
+/* An entry for each column. */
+static json_t *json_costs(const struct rows *rows, const struct cost *costs)
+{
+	json_t *array = json_array();
+
+	for (size_t column = 0; column < rows->self.columns; column++) {
+		struct json_member members[] = {
+			{ "samples", json_count(costs[column].samples) },
+			{ "weight", json_count(costs[column].weight) },
+			{ "percent",
+			  json_real(percent_of(costs[column].weight, rows->bases[column].weight)) },
+			{ 0 },
+		};
+
+		json_array_append_new(array, json_object_of(members));
+	}
+	return array;
+}
+
+static json_t *json_columns(const struct view *view)
+{
+	json_t *array = json_array();
+
+	table_each(column, &view->columns) {
+		AUTO_FREE char *unit = text_escape(column->unit);
+		struct json_member members[] = {
+			{ "event", json_event(view, column->event) },
+			{ "unit", json_string(unit) },
+			{ "samples", json_count(column->total.samples) },
+			{ "weight", json_count(column->total.weight) },
+			{ 0 },
+		};
+		json_t *object = json_object_of(members);
+
+		if (view->dimensions & BY_TGID)
+			json_object_set_new(object, "tgid", json_integer((s32)column->tgid));
+		if (view->dimensions & BY_TID)
+			json_object_set_new(object, "tid", json_integer((s32)column->tid));
+		if (view->dimensions & BY_CPU)
+			json_object_set_new(object, "cpu", json_count(column->cpu));
+		json_array_append_new(array, object);
+	}
+	return array;
+}
+
+static json_t *json_frame(const struct view *view, u32 id)
+{
+	const struct view_frame *frame = view_frame(view, id);
+
+	struct json_member members[] = {
+		{ "name", json_text(view, frame->name) },
+		{ "image", json_text(view, view_image(view, id)->path) },
+		{ "kernel", json_boolean(image_is_kernel(view_image(view, id))) },
+		{ "inlined", json_boolean(frame->is_inlined) },
+		{ 0 },
+	};
+
+	return json_object_of(members);
+}
+
+static void add_source(json_t *object, const struct view *view, struct source_line line)
+{
+	if (!line.file)
+		return;
+	json_object_set_new(object, "file", json_text(view, line.file));
+	json_object_set_new(object, "line", json_count(line.line));
+}
+
+static json_t *json_addresses(struct rows *rows, const id_vector *sorted, u32 row)
+{
+	const struct profile *profile = &rows->view->profile;
+	json_t *array = json_array();
+
+	for (size_t i = rows_first_address(rows, sorted, row);
+	     i < sorted->count && rows->addresses.rows[sorted->items[i]].row == row; i++) {
+		u32 location = rows->addresses.rows[sorted->items[i]].location;
+		struct json_member members[] = {
+			{ "address", json_hex(profile_address_at(profile, location)) },
+			{ "self",
+			  json_costs(rows, cost_grid_row(&rows->address_costs, sorted->items[i])) },
+			{ 0 },
+		};
+		json_t *object = json_object_of(members);
+
+		if (rows->options->debug_info)
+			add_source(object, rows->view,
+				   sources_line_at(rows->view->sources, location));
+		json_array_append_new(array, object);
+	}
+	return array;
+}
+
+static json_t *json_symbols(struct rows *rows)
+{
+	AUTO_VECTOR id_vector addresses = rows_sorted_addresses(rows);
+	json_t *array = json_array();
+
+	vector_each(id, &rows->shown) {
+		const struct row *row = &rows->rows.rows[*id];
+		json_t *object = json_frame(rows->view, row->frame);
+
+		struct json_member members[] = {
+			{ "id", json_count(*id) },
+			{ "application", json_text(rows->view, row->owner) },
+			{ "address", json_hex(rows_address(rows, *id)) },
+			{ "self", json_costs(rows, cost_grid_row(&rows->self, *id)) },
+			{ "total", json_costs(rows, cost_grid_row(&rows->total, *id)) },
+			{ 0 },
+		};
+
+		json_object_update_new(object, json_object_of(members));
+		if (rows->options->debug_info)
+			add_source(object, rows->view,
+				   frames_source(&rows->view->frames, row->frame));
+		if (rows->options->details)
+			json_object_set_new(object, "addresses",
+					    json_addresses(rows, &addresses, *id));
+		json_array_append_new(array, object);
+	}
+	return array;
+}
+
+static json_t *json_calls(struct rows *rows)
+{
+	AUTO_FREE bool *is_shown = allocate(rows->rows.count, sizeof(*is_shown));
+	json_t *array = json_array();
+
+	vector_each(row, &rows->shown)
+		is_shown[*row] = true;
+	table_each(call, &rows->calls) {
+		if (!is_shown[call->caller] || !is_shown[call->callee])
+			continue;
+
+		struct json_member members[] = {
+			{ "caller", json_count(call->caller) },
+			{ "callee", json_count(call->callee) },
+			{ "cost", json_costs(rows, cost_grid_row(&rows->call_costs,
+								 call - rows->calls.rows)) },
+			{ 0 },
+		};
+
+		json_array_append_new(array, json_object_of(members));
+	}
+	return array;
+}
+
+static json_t *json_stacks(const struct view *view, const struct report_options *options)
+{
+	AUTO_VECTOR id_vector chosen = stacks_choose(view, options);
+	json_t *array = json_array();
+
+	vector_each(id, &chosen) {
+		const struct tally *tally = &view->tallies.rows[*id];
+		json_t *frames = json_array();
+
+		for (u32 node = tally->node; node; node = view_node(view, node)->caller)
+			json_array_append_new(frames,
+					      json_frame(view, view_node(view, node)->frame));
+		struct json_member members[] = {
+			{ "application", json_text(view, tally->owner) },
+			{ "samples", json_count(tally->cost.samples) },
+			{ "weight", json_count(tally->cost.weight) },
+			{ "cut", json_boolean(tally->is_cut) },
+			{ "frames", frames },
+			{ 0 },
+		};
+
+		json_array_append_new(array, json_object_of(members));
+	}
+	return array;
+}
+
+int report_json(FILE *out, struct view *view, const struct report_options *options, u32 parts,
+		struct error *error)
+{
+	SCOPED(rows) struct rows rows;
+
+	rows_init(&rows, view, options, ROWS_ON_STACK);
+
+	int err = rows_choose(&rows, parts & JSON_BY_TOTAL ? &rows.total : &rows.self, error);
+	if (err)
+		return err;
+
+	struct json_member members[] = {
+		{ "columns", json_columns(view) },
+		{ "symbols", json_symbols(&rows) },
+		{ 0 },
+	};
+	json_t *document = json_object_of(members);
+	if (parts & JSON_CALLS)
+		json_object_set_new(document, "calls", json_calls(&rows));
+	if (parts & JSON_STACKS)
+		json_object_set_new(document, "stacks", json_stacks(view, options));
+	json_print(out, document);
+	return 0;
+}

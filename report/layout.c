@@ -1,0 +1,210 @@
+#include "report/layout.h"
+
+#include <stdarg.h>
+
+#define WIDTH_ADDRESS 9
+#define WIDTH_SOURCE 28
+#define WIDTH_NAME 25
+
+char *layout_percent(char text[PERCENT_SIZE], double percent)
+{
+	if (percent == 0)
+		snprintf(text, PERCENT_SIZE, "%7d", 0);
+	else if (percent <= 0.001)
+		snprintf(text, PERCENT_SIZE, "%7.1e", percent);
+	else
+		snprintf(text, PERCENT_SIZE, "%7.*f", percent < 99.99995 ? 4 : 3, percent);
+	return text;
+}
+
+static void print_counted(FILE *out, const struct view *view, const struct view_column *column,
+			  const char *prefix)
+{
+	const struct event *event = &view->profile.events.rows[column->event];
+	AUTO_FREE char *line = string_format(
+		"Counted %s events (%s) with a unit mask of 0x%02" PRIx64 " (%s) count %" PRIu64,
+		view_text(view, column->event_name), view_text(view, event->description),
+		event->unit_mask, view_text(view, event->mask_description), event->period);
+
+	fputs(prefix, out);
+	text_print(out, line);
+	fputc('\n', out);
+	if (!string_equal(column->unit, "samples")) {
+		fprintf(out, "%sPercentages are weighted by ", prefix);
+		text_print(out, column->unit);
+		fputc('\n', out);
+	}
+}
+
+static void print_column_meaning(FILE *out, u32 dimensions, const struct view_column *column,
+				 const char *prefix)
+{
+	fputs(prefix, out);
+	if (dimensions & BY_TID)
+		fprintf(out, "Processes with a thread ID of %d", (s32)column->tid);
+	else if (dimensions & BY_TGID)
+		fprintf(out, "Processes with a thread group ID of %d", (s32)column->tgid);
+	else
+		fputs("Samples", out);
+	if (dimensions & BY_CPU)
+		fprintf(out, " on CPU %u", column->cpu);
+	fputc('\n', out);
+}
+
+void layout_preamble(FILE *out, const struct view *view, const char *prefix)
+{
+	const struct run *run = &view->runs.items[0].run;
+
+	fprintf(out, "%sCPU: ", prefix);
+	text_print(out, view_text(view, run->cpu_model));
+	fprintf(out, ", speed %g MHz (estimated)\n", run->cpu_khz / 1000.0);
+	table_each(column, &view->columns) {
+		if (column == view->columns.rows || column->event_name != column[-1].event_name ||
+		    column->unit_mask != column[-1].unit_mask)
+			print_counted(out, view, column, prefix);
+		if (view->dimensions)
+			print_column_meaning(out, view->dimensions, column, prefix);
+	}
+}
+
+char *layout_path(const struct view *view, const struct report_options *options, string_id path)
+{
+	const char *text = view_path(view, path);
+
+	return text_escape(options->long_filenames ? text : path_base(text));
+}
+
+char *layout_owner(const struct view *view, const struct report_options *options, string_id owner)
+{
+	if (view->options->split == SPLIT_APPLICATION || options->merges_libraries)
+		return layout_path(view, options, owner);
+	return text_escape(view_text(view, owner));
+}
+
+struct layout layout_begin(FILE *out, const struct rows *rows, const id_vector *listed)
+{
+	struct layout layout = { out, rows, .address_digits = 8 };
+
+	vector_each(row, listed) {
+		string_id owner = rows->rows.rows[*row].owner;
+
+		layout.shows_image |= rows_image_path(rows, *row) != owner;
+		layout.shows_owner |= owner != rows->rows.rows[listed->items[0]].owner ||
+				      rows->view->options->split != SPLIT_APPLICATION;
+		if (rows_address(rows, *row) > UINT32_MAX)
+			layout.address_digits = 16;
+	}
+	return layout;
+}
+
+void layout_cell(struct layout *layout, int width, const char *format, ...)
+{
+	va_list arguments;
+
+	fprintf(layout->out, "%*s", layout->padding, "");
+	va_start(arguments, format);
+	int length = vfprintf(layout->out, format, arguments);
+	va_end(arguments);
+	layout->padding = MAX(width - length, 1);
+}
+
+void layout_end_line(struct layout *layout)
+{
+	fputc('\n', layout->out);
+	layout->padding = 0;
+}
+
+void layout_address(struct layout *layout, u64 address)
+{
+	if (layout->rows->options->show_address)
+		layout_cell(layout, WIDTH_ADDRESS, "%0*" PRIx64, layout->address_digits, address);
+}
+
+void layout_cost(struct layout *layout, struct cost cost, struct cost base)
+{
+	char percent[PERCENT_SIZE];
+
+	layout_cell(layout, WIDTH_COUNT, "%" PRIu64, cost.samples);
+	layout_cell(layout, WIDTH_PERCENT, "%s",
+		    layout_percent(percent, percent_of(cost.weight, base.weight)));
+}
+
+/* Takes @name. */
+static char *for_parsers(const struct layout *layout, char *name, const char *separators)
+{
+	AUTO_FREE char *plain = name;
+
+	return layout->is_for_parsers ? text_escape_also(plain, separators) : TAKE(plain);
+}
+
+void layout_source(struct layout *layout, struct source_line line)
+{
+	const struct rows *rows = layout->rows;
+	AUTO_FREE char *file =
+		for_parsers(layout, layout_path(rows->view, rows->options, line.file), " :");
+
+	if (line.file)
+		layout_cell(layout, WIDTH_SOURCE, "%s:%u", file, line.line);
+	else
+		layout_cell(layout, WIDTH_SOURCE, "(no location information)");
+}
+
+void layout_names(struct layout *layout, u32 id, const char *suffix)
+{
+	const struct rows *rows = layout->rows;
+	const struct row *row = &rows->rows.rows[id];
+
+	if (rows->options->debug_info)
+		layout_source(layout, frames_source(&rows->view->frames, row->frame));
+	if (layout->shows_image) {
+		AUTO_FREE char *image = for_parsers(
+			layout, layout_path(rows->view, rows->options, rows_image_path(rows, id)),
+			" ");
+
+		layout_cell(layout, WIDTH_NAME, "%s", image);
+	}
+	if (layout->shows_owner) {
+		AUTO_FREE char *owner = for_parsers(
+			layout, layout_owner(rows->view, rows->options, row->owner), " ");
+
+		layout_cell(layout, WIDTH_NAME, "%s", owner);
+	}
+	layout_cell(layout, 0, "%s%s%s", view_text(rows->view, rows_frame(rows, id)->name),
+		    rows_frame(rows, id)->is_inlined ? " (inlined)" : "", suffix);
+	layout_end_line(layout);
+}
+
+bool layout_begin_titles(struct layout *layout)
+{
+	const struct report_options *options = layout->rows->options;
+
+	if (options->no_header)
+		return false;
+	layout_preamble(layout->out, layout->rows->view, "");
+	if (options->show_address)
+		layout_cell(layout, WIDTH_ADDRESS, "vma");
+	return true;
+}
+
+void layout_cost_titles(struct layout *layout)
+{
+	layout_cell(layout, WIDTH_COUNT, "samples");
+	layout_cell(layout, WIDTH_PERCENT, "%%");
+}
+
+void layout_end_titles(struct layout *layout)
+{
+	enum split split = layout->rows->view->options->split;
+
+	if (layout->rows->options->debug_info)
+		layout_cell(layout, WIDTH_SOURCE, "linenr info");
+	if (layout->shows_image)
+		layout_cell(layout, WIDTH_NAME, "image name");
+	if (layout->shows_owner)
+		layout_cell(layout, WIDTH_NAME, "%s",
+			    split == SPLIT_APPLICATION || layout->is_for_parsers
+				    ? "app name"
+				    : split_names[split]);
+	layout_cell(layout, 0, "symbol name");
+	layout_end_line(layout);
+}

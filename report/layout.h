@@ -1,0 +1,54 @@
+/* opreport's way of writing a table, to the column: parsers depend on it. */
+#pragma once
+
+#include "report/rows.h"
+
+#define PERCENT_SIZE 32
+
+/** Seven characters wide. Returns @text. */
+char *layout_percent(char text[PERCENT_SIZE], double percent);
+
+/** The lines that say which CPU and events were counted, each after @prefix. */
+void layout_preamble(FILE *out, const struct view *view, const char *prefix);
+
+/** A path as a table shows it: its last part unless --long-filenames. The caller frees it. */
+char *layout_path(const struct view *view, const struct report_options *options, string_id path);
+
+/** The same for an owner, which with --split is no path. */
+char *layout_owner(const struct view *view, const struct report_options *options, string_id owner);
+
+/** Writes the lines of a table of symbols, cell by cell. */
+struct layout {
+	FILE *out;
+	const struct rows *rows;
+	bool shows_image, shows_owner;
+	bool is_for_parsers; // of call graphs, which split names at blanks
+	int address_digits;
+	int padding; // owed before the next cell
+};
+
+/** Choose the columns that @rows need for those listed in @listed. */
+struct layout layout_begin(FILE *out, const struct rows *rows, const id_vector *listed);
+
+void layout_cell(struct layout *layout, int width, const char *format, ...) PRINTF(3, 4);
+void layout_end_line(struct layout *layout);
+
+/** The vma cell, if it is shown. */
+void layout_address(struct layout *layout, u64 address);
+
+/** The cells "samples" and "%". */
+void layout_cost(struct layout *layout, struct cost cost, struct cost base);
+
+/** The cell "linenr info". */
+void layout_source(struct layout *layout, struct source_line line);
+
+/** The rest of a line: source, image, application and symbol. */
+void layout_names(struct layout *layout, u32 row, const char *suffix);
+
+/** The preamble and the first title. Returns false if there is to be no header. */
+bool layout_begin_titles(struct layout *layout);
+void layout_cost_titles(struct layout *layout);
+void layout_end_titles(struct layout *layout);
+
+#define WIDTH_COUNT 9
+#define WIDTH_PERCENT 9

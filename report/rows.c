@@ -1,0 +1,238 @@
+#include "report/rows.h"
+
+struct sorter {
+	const struct rows *rows;
+	struct cost_grid *grid;
+};
+
+struct cost *cost_grid_row(struct cost_grid *grid, u32 row)
+{
+	vector_extend_to(&grid->cells, (row + 1) * grid->columns);
+	return &grid->cells.items[row * grid->columns];
+}
+
+static void grid_add(struct cost_grid *grid, u32 row, const struct tally *tally)
+{
+	cost_add(&cost_grid_row(grid, row)[tally->column], tally->cost);
+}
+
+static u32 row_of(struct rows *rows, const struct tally *tally, u32 node)
+{
+	u32 frame = view_node(rows->view, node)->frame;
+	string_id owner = rows->options->merges_libraries ? view_image(rows->view, frame)->path
+							  : tally->owner;
+
+	return table_intern(&rows->rows.base, &(struct row){ owner, .frame = frame });
+}
+
+static void add_stack(struct rows *rows, const struct tally *tally)
+{
+	u32 stamp = tally - rows->view->tallies.rows + 1, callee = 0;
+
+	for (u32 node = tally->node; node; node = view_node(rows->view, node)->caller) {
+		u32 row = row_of(rows, tally, node);
+
+		if (rows->rows.rows[row].last_tally != stamp)
+			grid_add(&rows->total, row, tally);
+		rows->rows.rows[row].last_tally = stamp;
+		if (node != tally->node)
+			grid_add(&rows->call_costs,
+				 table_intern(&rows->calls.base, &(struct call){ row, callee }),
+				 tally);
+		callee = row;
+	}
+}
+
+void rows_init(struct rows *rows, struct view *view, const struct report_options *options,
+	       enum row_scope scope)
+{
+	struct cost_grid empty = { .columns = view->columns.count };
+
+	*rows = (struct rows){
+		.view = view,
+		.options = options,
+		.rows.base = MAP_OF(struct row, frame),
+		.calls.base = SET_OF(struct call),
+		.addresses.base = SET_OF(struct address),
+		.self = empty,
+		.total = empty,
+		.call_costs = empty,
+		.address_costs = empty,
+		.bases = allocate(view->columns.count, sizeof(struct cost)),
+	};
+	table_each(tally, &view->tallies) {
+		u32 row = row_of(rows, tally, tally->node);
+
+		grid_add(&rows->self, row, tally);
+		if (tally->leaf)
+			grid_add(&rows->address_costs,
+				 table_intern(&rows->addresses.base,
+					      &(struct address){ row, tally->leaf }),
+				 tally);
+		if (scope == ROWS_ON_STACK)
+			add_stack(rows, tally);
+	}
+	// From here on, no row of a grid moves.
+	cost_grid_row(&rows->self, rows->rows.count);
+	cost_grid_row(&rows->total, scope == ROWS_ON_STACK ? rows->rows.count : 0);
+}
+
+void rows_deinit(struct rows *rows)
+{
+	table_clear(&rows->rows.base);
+	table_clear(&rows->calls.base);
+	table_clear(&rows->addresses.base);
+	vector_deinit(&rows->self.cells);
+	vector_deinit(&rows->total.cells);
+	vector_deinit(&rows->call_costs.cells);
+	vector_deinit(&rows->address_costs.cells);
+	vector_deinit(&rows->shown);
+	free(rows->bases);
+}
+
+u64 rows_address(const struct rows *rows, u32 row)
+{
+	const struct view_frame *frame = rows_frame(rows, row);
+
+	return rows->view->profile.functions.rows[frame->function].start + frame->offset;
+}
+
+static int compare_texts(const struct rows *rows, string_id a, string_id b)
+{
+	return a == b ? 0 : strcmp(view_path(rows->view, a), view_path(rows->view, b));
+}
+
+static int compare_sources(const struct rows *rows, u32 a, u32 b)
+{
+	struct source_line of_a = frames_source(&rows->view->frames, rows->rows.rows[a].frame);
+	struct source_line of_b = frames_source(&rows->view->frames, rows->rows.rows[b].frame);
+
+	return compare_texts(rows, of_a.file, of_b.file) ?: COMPARE(of_a.line, of_b.line);
+}
+
+static int compare_by(const struct sorter *sorter, enum sort_key key, u32 a, u32 b)
+{
+	const struct rows *rows = sorter->rows;
+
+	switch (key) {
+	case SORT_SAMPLE:
+		return COMPARE(cost_grid_row(sorter->grid, b)->weight,
+			       cost_grid_row(sorter->grid, a)->weight);
+	case SORT_IMAGE:
+		return compare_texts(rows, rows_image_path(rows, a), rows_image_path(rows, b));
+	case SORT_APPLICATION:
+		return compare_texts(rows, rows->rows.rows[a].owner, rows->rows.rows[b].owner);
+	case SORT_SYMBOL:
+		return compare_texts(rows, rows_frame(rows, a)->name, rows_frame(rows, b)->name);
+	case SORT_DEBUG:
+		return compare_sources(rows, a, b);
+	default:
+		return COMPARE(rows_address(rows, a), rows_address(rows, b));
+	}
+}
+
+int rows_compare_names(const struct rows *rows, u32 a, u32 b)
+{
+	struct sorter sorter = { .rows = rows };
+
+	return compare_by(&sorter, SORT_IMAGE, a, b) ?: compare_by(&sorter, SORT_APPLICATION, a, b) ?:
+	       compare_by(&sorter, SORT_SYMBOL, a, b) ?:
+	       (rows->options->debug_info ? compare_by(&sorter, SORT_DEBUG, a, b) : 0) ?:
+	       compare_by(&sorter, SORT_VMA, a, b);
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+	const struct sorter *sorter = context;
+	const struct report_options *options = sorter->rows->options;
+	u32 a = *(const u32 *)left, b = *(const u32 *)right;
+	int order = 0;
+
+	vector_each(key, &options->sort_keys)
+		order = order ?: compare_by(sorter, *key, a, b);
+	order = order ?: compare_by(sorter, SORT_SAMPLE, a, b) ?: rows_compare_names(sorter->rows, a, b);
+	return options->reverse_sort ? -order : order;
+}
+
+static bool is_listed(const struct rows *rows, const string_list *names, u32 row)
+{
+	const struct view_frame *frame = rows_frame(rows, row);
+
+	return string_list_contains(names, view_text(rows->view, frame->name)) ||
+	       string_list_contains(names, view_text(rows->view, frame->raw_name));
+}
+
+static bool reaches_threshold(const struct rows *rows, const struct cost *costs)
+{
+	for (size_t column = 0; column < rows->self.columns; column++)
+		if (percent_of(costs[column].weight, rows->bases[column].weight) >=
+		    rows->options->threshold)
+			return true;
+	return false;
+}
+
+int rows_choose(struct rows *rows, struct cost_grid *grid, struct error *error)
+{
+	const struct report_options *options = rows->options;
+	AUTO_VECTOR id_vector listed = { 0 };
+
+	for (u32 row = 0; row < rows->rows.count; row++) {
+		bool is_listed_row =
+			(!options->included.count || is_listed(rows, &options->included, row)) &&
+			!is_listed(rows, &options->excluded, row);
+
+		if (is_listed_row)
+			vector_push(&listed, row);
+		// Shares of self cost are of what remains; totals would pass 100% of that.
+		for (size_t column = 0;
+		     (is_listed_row || grid != &rows->self) && column < grid->columns; column++)
+			cost_add(&rows->bases[column], cost_grid_row(&rows->self, row)[column]);
+	}
+	if (!listed.count)
+		return fail(error, -ENODATA,
+			    "no symbol is left to show; --include-symbols and --exclude-symbols "
+			    "take exact "
+			    "names, as 'opsample report --symbols' prints them");
+
+	vector_each(row, &listed)
+		if (reaches_threshold(rows, cost_grid_row(grid, *row)))
+			vector_push(&rows->shown, *row);
+	vector_sort_with(&rows->shown, compare_rows, &((struct sorter){ rows, grid }));
+	if (options->top)
+		rows->shown.count = MIN(rows->shown.count, options->top);
+	return 0;
+}
+
+static int compare_addresses(const void *left, const void *right, void *context)
+{
+	const struct rows *rows = context;
+	const struct address *a = &rows->addresses.rows[*(const u32 *)left];
+	const struct address *b = &rows->addresses.rows[*(const u32 *)right];
+
+	return COMPARE(a->row, b->row)
+		       ?: COMPARE(profile_address_at(&rows->view->profile, a->location),
+				  profile_address_at(&rows->view->profile, b->location));
+}
+
+id_vector rows_sorted_addresses(const struct rows *rows)
+{
+	id_vector sorted = id_vector_counting(rows->addresses.count);
+
+	vector_sort_with(&sorted, compare_addresses, (void *)rows);
+	return sorted;
+}
+
+size_t rows_first_address(const struct rows *rows, const id_vector *sorted, u32 row)
+{
+	size_t low = 0, high = sorted->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (rows->addresses.rows[sorted->items[middle]].row < row)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}

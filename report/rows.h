@@ -1,0 +1,76 @@
+/* A view added up by function: what the tables of symbols, the call graph and JSON all show. */
+#pragma once
+
+#include "report/report.h"
+
+/** A cost for each column of each row of some table. */
+struct cost_grid {
+	size_t columns;
+	VECTOR(struct cost) cells;
+};
+
+/** The costs of row @row, which is added if need be. Valid until the next one is. */
+struct cost *cost_grid_row(struct cost_grid *grid, u32 row);
+
+struct row {
+	string_id owner;
+	u32 frame;
+	u32 last_tally; // that counted towards its total, plus one
+};
+
+struct call {
+	u32 caller, callee; // rows
+};
+
+struct address {
+	u32 row;
+	u32 location;
+};
+
+enum row_scope {
+	ROWS_SAMPLED,  // the functions that were running
+	ROWS_ON_STACK, // their callers too, with totals and calls
+};
+
+struct rows {
+	struct view *view;
+	const struct report_options *options;
+	TABLE(struct row) rows;
+	struct cost_grid self, total; // recursion counts once in the total
+	TABLE(struct call) calls;
+	struct cost_grid call_costs;	 // once for each time that it is on a stack
+	TABLE(struct address) addresses; // if the view keeps them
+	struct cost_grid address_costs;
+
+	id_vector shown;    // rows, filtered and in order
+	struct cost *bases; // of each column's percentages
+};
+
+/** Add up @view. Nothing is shown until rows_choose(). */
+void rows_init(struct rows *rows, struct view *view, const struct report_options *options,
+	       enum row_scope scope);
+void rows_deinit(struct rows *rows);
+
+/** Apply the options' symbol lists, threshold, order and --top, going by the costs in @grid. */
+int rows_choose(struct rows *rows, struct cost_grid *grid, struct error *error);
+
+static inline const struct view_frame *rows_frame(const struct rows *rows, u32 row)
+{
+	return view_frame(rows->view, rows->rows.rows[row].frame);
+}
+
+static inline string_id rows_image_path(const struct rows *rows, u32 row)
+{
+	return view_image(rows->view, rows->rows.rows[row].frame)->path;
+}
+
+u64 rows_address(const struct rows *rows, u32 row);
+
+/** The order of two rows by name alone, for breaking ties. */
+int rows_compare_names(const struct rows *rows, u32 a, u32 b);
+
+/** Sort the addresses by row and then by address. Returns their numbers; the caller frees them. */
+id_vector rows_sorted_addresses(const struct rows *rows);
+
+/** In such a list, where the addresses of @row begin. */
+size_t rows_first_address(const struct rows *rows, const id_vector *sorted, u32 row);

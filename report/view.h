@@ -1,0 +1,134 @@
+/*
+ * The aggregation core: reads recordings, keeps the selected samples, and adds up those that no
+ * output will tell apart. Memory follows the distinct stacks, not the samples.
+ */
+#pragma once
+
+#include "profile/reader.h"
+#include "profile/selection.h"
+#include "profile/statistics.h"
+#include "report/frames.h"
+#include "report/owners.h"
+
+/** What may set columns apart, besides the event. */
+enum dimension {
+	BY_CPU = 1 << 0,
+	BY_TID = 1 << 1,
+	BY_TGID = 1 << 2,
+	BY_UNIT_MASK = 1 << 3,
+};
+
+enum weighting {
+	WEIGH_AS_FITS, // samples where all weigh the same, else events
+	WEIGH_SAMPLES,
+	WEIGH_EVENTS,
+};
+
+struct view_options {
+	string_list inputs; // paths, or "-"
+	struct selection selection;
+	struct frame_options frames;
+	struct finder_options finder;
+	enum split split;
+	enum weighting weighting;
+	u32 separated, merged; // dimensions; the recording's own choice lies between
+	bool own_binary_only;
+	bool is_single_column; // the first event alone
+	bool keeps_addresses;
+	bool may_be_empty;
+	bool wants_inlines; // from sources_line(), even if frames have none
+};
+
+struct cost {
+	u64 samples;
+	u64 weight; // in its column's unit
+};
+
+struct view_column {
+	string_id event_name;
+	u32 tgid, tid, cpu;
+	u64 unit_mask;
+
+	u32 event; // the first that was seen
+	const char *unit;
+	struct cost total;
+	u64 events; // that the samples stand for, whatever the unit
+};
+
+struct tally {
+	u32 column;
+	string_id owner;
+	u32 node;
+	u32 leaf; // a location, if addresses are kept
+	u32 is_cut;
+	struct cost cost;
+};
+
+struct run_summary {
+	struct run run;
+	u64 duration, recorder_cpu; // nanoseconds
+	bool is_finished;
+};
+
+struct event_summary {
+	u64 samples;
+	u64 enabled, running; // nanoseconds; 0 if not measured
+	u64 first_weight;
+	bool has_unequal_weights;
+};
+
+struct view {
+	const struct view_options *options;
+	const struct notes *notes;
+	struct profile profile;
+	struct sources *sources;
+	struct frames frames;
+
+	TABLE(struct tally) tallies;
+	TABLE(struct view_column) columns; // in the order in which they are shown
+	u32 dimensions;			   // in which they differ
+
+	VECTOR(struct run_summary) runs;
+	VECTOR(struct event_summary) events; // by row
+	id_vector recorded_notes;
+	struct statistics statistics; // of the selected samples, and of all losses
+	struct reading reading;
+};
+
+/**
+ * @listener, which may be NULL, hears of all that is read, but only of the samples that are kept.
+ * *@ret is already set when it does.
+ */
+int view_create(const struct view_options *options, const struct visitor *listener,
+		const struct notes *notes, struct view **ret, struct error *error);
+void view_destroy(struct view *view);
+DEFINE_AUTO(view)
+
+static inline void cost_add(struct cost *sum, struct cost more)
+{
+	sum->samples += more.samples;
+	sum->weight += more.weight;
+}
+
+static inline const char *view_text(const struct view *view, string_id id)
+{
+	return profile_text(&view->profile, id);
+}
+
+static inline const struct view_frame *view_frame(const struct view *view, u32 frame)
+{
+	return &view->frames.frames.rows[frame];
+}
+
+static inline const struct view_node *view_node(const struct view *view, u32 node)
+{
+	return &view->frames.nodes.rows[node];
+}
+
+static inline const struct image *view_image(const struct view *view, u32 frame)
+{
+	return &view->profile.images.rows[view_frame(view, frame)->image];
+}
+
+/** The path to show for an image or an owner: with --vmlinux, that stands for the kernel. */
+const char *view_path(const struct view *view, string_id path);

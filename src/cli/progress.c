@@ -1,0 +1,142 @@
+#include "src/cli/progress.h"
+
+#include "src/cli/cli.h"
+
+#define CLEAR_LINE "\r\033[K"
+#define CUTS_WORTH_A_NOTE 1.0 // percent of the stacks
+
+void progress_clear(struct progress *progress)
+{
+	if (progress->shows_line)
+		fputs(CLEAR_LINE, stderr);
+	progress->shows_line = false;
+}
+
+static void say(void *context, const char *text)
+{
+	struct progress *progress = context;
+
+	if (progress->is_quiet)
+		return;
+	progress_clear(progress);
+	cli_say("%s", text);
+}
+
+static void say_started(void *context)
+{
+	const struct record_options *options = ((struct progress *)context)->options;
+	AUTO_FREE char *how_to_stop =
+		string_format("Press Ctrl-C or 'kill -SIGINT %d' to stop profiling", getpid());
+
+	say(context, "Profiler started");
+	if (!options->command && !options->duration)
+		say(context, how_to_stop);
+}
+
+static double whole_share(const struct statistics *statistics)
+{
+	return percent_of(statistics->by_end[STACK_WHOLE], statistics->samples);
+}
+
+static void explain_no_samples(const struct record_options *options,
+			       const struct record_progress *run)
+{
+	const struct event_spec *event = run->events->items;
+
+	if (run->foreign_samples)
+		cli_say("no samples: all %" PRIu64 " were of applications that --image leaves out",
+			run->foreign_samples);
+	else if (options->command && options->delay && run->elapsed < 100 * MILLISECOND)
+		cli_say("no samples: the command ended within the delay; shorten --delay");
+	else if (event->pace == PACE_OWN)
+		cli_say("no samples: %s did not happen %" PRIu64 " times; give it a smaller count",
+			event->name, event->period);
+	else
+		cli_say("no samples: the target was idle, or ran too briefly%s%s%s; record it "
+			"under load, for longer, or with a higher -F",
+			!event->counts_kernel ? " in user space"
+			: !event->counts_user ? " in the kernel"
+					      : "",
+			options->cpus.count ? " on the chosen CPUs" : "",
+			options->no_children ? ", or its children did the work" : "");
+}
+
+static void explain_cuts(const struct statistics *statistics)
+{
+	for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {
+		double share = percent_of(statistics->by_end[end], statistics->samples);
+
+		if (stack_is_cut(end) && share >= CUTS_WORTH_A_NOTE)
+			cli_say("%.1f%% of the stacks are cut, being %s (fix: %s)", share,
+				cut_reason_of(end)->cause, cut_reason_of(end)->fix);
+	}
+}
+
+static void suggest_next(const struct record_options *options)
+{
+	const char *flag = options->data_file	  ? " --data "
+			   : options->session_dir ? " --session-dir "
+						  : "";
+	AUTO_FREE char *place = text_escape(options->data_file ?: options->session_dir ?: "");
+	const char *quote = strpbrk(place, " \"$&()*;<>?[]`|\\") ? "'" : "";
+
+	fprintf(stderr, "Next: opsample report --symbols%s%s%s%s\n", flag, quote, place, quote);
+	if (options->max_depth)
+		fprintf(stderr, "      opsample report --callgraph%s%s%s%s\n", flag, quote, place,
+			quote);
+}
+
+static void summarize(const struct record_options *options, const struct record_progress *run)
+{
+	const struct statistics *statistics = &run->statistics;
+	AUTO_FREE char *path = text_escape(run->path);
+
+	fprintf(stderr, "\nProfiling done.\n  %" PRIu64 " samples in %.1f s, %" PRIu64 " lost",
+		statistics->samples, (double)run->elapsed / SECOND, statistics_missing(statistics));
+	if (options->max_depth && statistics->samples)
+		fprintf(stderr, ", %.1f%% with whole stacks", whole_share(statistics));
+	fprintf(stderr, "\n  %.1f KiB written to %s; opsample itself used %.2f s of CPU\n",
+		(double)run->bytes / KIB, path, (double)run->cpu_time / SECOND);
+
+	statistics_note_losses(statistics, &cli_notes);
+	explain_cuts(statistics);
+	if (statistics->samples)
+		suggest_next(options);
+	else
+		explain_no_samples(options, run);
+}
+
+static void show(void *context, const struct record_progress *run)
+{
+	struct progress *progress = context;
+	const struct statistics *statistics = &run->statistics;
+
+	if (progress->is_quiet)
+		return;
+	if (run->is_final) {
+		progress_clear(progress);
+		summarize(progress->options, run);
+	} else if (progress->is_live && tcgetpgrp(STDERR_FILENO) == getpgrp()) {
+		// The cursor goes back to the start, so a launched command's output writes over the
+		// line.
+		fprintf(stderr,
+			CLEAR_LINE "%.0f s  %" PRIu64 " samples  %" PRIu64
+				   " lost  %.1f%% whole stacks\r",
+			(double)run->elapsed / SECOND, statistics->samples,
+			statistics_missing(statistics), whole_share(statistics));
+		progress->shows_line = true;
+	}
+}
+
+struct record_observer progress_observer(struct progress *progress, u32 trace_topics)
+{
+	progress->is_live = isatty(STDERR_FILENO);
+	return (struct record_observer){
+		.notes = { say, progress },
+		.trace = { say, progress },
+		.trace_topics = trace_topics,
+		.context = progress,
+		.started = say_started,
+		.progress = show,
+	};
+}

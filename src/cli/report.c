@@ -1,0 +1,313 @@
+#include "src/cli/viewing.h"
+
+enum {
+	KEY_INCLUSIVE = FIRST_KEY,
+	KEY_STACKS,
+	KEY_RATIO,
+	KEY_JSON,
+	KEY_SEPARATE,
+};
+
+static const struct poptOption table_flags[] = {
+	FLAG("symbols", 'l', "a row for each function, not for each image"),
+	FLAG("details", 'd', "and for each address in it"),
+	FLAG("callgraph", 'c', "each function with its callers and callees"),
+	FLAG("inclusive", KEY_INCLUSIVE, "each function's own cost, and that with its callees"),
+	FLAG("stacks", KEY_STACKS, "whole stacks, heaviest first"),
+	FLAG_WITH("ratio", KEY_RATIO, "EVENT/EVENT", "one event for each of another, by function"),
+	FLAG("json", KEY_JSON, "the same data as JSON"),
+	{ "xml", 'X', POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, NULL, 'X', NULL, NULL },
+	POPT_TABLEEND,
+};
+
+static const struct poptOption column_flags[] = {
+	FLAG("debug-info", 'g', "add the source file and line"),
+	FLAG("show-address", 'w', "add the address"),
+	FLAG("accumulated", 'a', "add running totals"),
+	FLAG("long-filenames", 'f', "show whole paths"),
+	FLAG("no-header", 'n', "leave out the preamble and the titles"),
+	FLAG("global-percent", '%', "base the shares of indented rows on all samples"),
+	FLAG_WITH("separate", KEY_SEPARATE, "LIST", "a column for each cpu, thread or process"),
+	FLAG_WITH("sort", 's', "KEYS", "sample, image, app-name, symbol, debug or vma"),
+	FLAG("reverse-sort", 'r', "turn the order around"),
+	FLAG_GROUP(NULL, symbol_flags),
+	FLAG_GROUP(NULL, output_file_flags),
+	POPT_TABLEEND,
+};
+
+static const struct poptOption flags[] = {
+	FLAG_GROUP("Which table:", table_flags),
+	FLAG_GROUP("Its rows and columns:", column_flags),
+	FLAG_GROUP("As in every view:", view_flags),
+	FLAG_GROUP("Help:", help_flags),
+	POPT_TABLEEND,
+};
+
+struct request {
+	struct view_request common;
+	bool symbols, callgraph, inclusive, stacks, json;
+	const char *ratio;
+};
+
+/* The words of "COMMON... { OLD } { NEW }". */
+struct specification {
+	size_t common_count;
+	bool is_diff;
+	const char **side[2];
+	size_t side_count[2];
+};
+
+static void request_deinit(struct request *request)
+{
+	view_request_deinit(&request->common);
+}
+
+static int set_separated(struct view_options *view, const char *list, struct error *error)
+{
+	static const u32 meanings[] = { BY_CPU, BY_TID | BY_TGID, BY_TGID };
+	AUTO_VECTOR id_vector chosen = { 0 };
+	int err = cli_choose_each("--separate", list, CHOICES("cpu", "thread", "process"), &chosen,
+				  error);
+
+	vector_each(choice, &chosen)
+		view->separated |= meanings[*choice];
+	return err;
+}
+
+static int set_ratio(struct request *request, const char *ratio, struct error *error)
+{
+	SCOPED(string_list) string_list events = { 0 };
+
+	string_list_split(&events, ratio, "/");
+	if (events.count != 2)
+		return fail(
+			error, -EINVAL,
+			"--ratio takes two events, such as INST_RETIRED/CPU_CLK_UNHALTED, not '%s'",
+			ratio);
+	return cli_set_once("--ratio", &request->ratio, ratio, error);
+}
+
+static bool *switch_of(struct request *request, int key)
+{
+	struct report_options *options = &request->common.report;
+	const struct {
+		int key;
+		bool *state;
+	} switches[] = {
+		{ 'l', &request->symbols },
+		{ 'c', &request->callgraph },
+		{ KEY_INCLUSIVE, &request->inclusive },
+		{ KEY_STACKS, &request->stacks },
+		{ KEY_JSON, &request->json },
+		{ 'd', &options->details },
+		{ 'g', &options->debug_info },
+		{ 'w', &options->show_address },
+		{ 'a', &options->accumulated },
+		{ 'f', &options->long_filenames },
+		{ 'n', &options->no_header },
+		{ '%', &options->global_percent },
+		{ 'r', &options->reverse_sort },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(switches); i++)
+		if (switches[i].key == key)
+			return switches[i].state;
+	return NULL;
+}
+
+static int take_flag(void *context, int key, const char *value, struct error *error)
+{
+	struct request *request = context;
+	bool *state = switch_of(request, key);
+
+	if (state) {
+		*state = true;
+		return 0;
+	}
+	switch (key) {
+	case 'X':
+		return fail(error, -EINVAL, "opsample writes no XML; use --json");
+	case 's':
+		return cli_choose_each(
+			"--sort", value,
+			CHOICES("sample", "image", "app-name", "symbol", "debug", "vma"),
+			&request->common.report.sort_keys, error);
+	case KEY_SEPARATE:
+		return set_separated(&request->common.view, value, error);
+	case KEY_RATIO:
+		return set_ratio(request, value, error);
+	default:
+		return view_request_take_flag(&request->common, key, value, error);
+	}
+}
+
+static bool is_word(const char *word, const char *wanted)
+{
+	return word && string_equal(word, wanted);
+}
+
+static bool split_specification(const char **words, struct specification *ret)
+{
+	*ret = (struct specification){ 0 };
+	while (words[ret->common_count] && !is_word(words[ret->common_count], "{"))
+		ret->common_count++;
+	words += ret->common_count;
+	ret->is_diff = *words;
+	for (size_t side = 0; ret->is_diff && side < 2; side++) {
+		if (side && is_word(*words, "{}"))
+			return !words[1];
+		if (!is_word(*words++, "{"))
+			return false;
+		for (ret->side[side] = words; !is_word(*words, "}"); ret->side_count[side]++)
+			if (!*words++)
+				return false;
+		words++;
+	}
+	return !*words && (!ret->is_diff || ret->side_count[0]);
+}
+
+static const char *conflict_in(const struct request *request, bool is_diff)
+{
+	const struct report_options *options = &request->common.report;
+	int tables = options->details + request->callgraph + request->inclusive + request->stacks +
+		     !!request->ratio;
+	bool is_summary = !tables && !request->symbols && !request->json;
+	bool lists_symbols = options->included.count || options->excluded.count;
+
+	if (tables > 1)
+		return "--details, --callgraph, --inclusive, --stacks and --ratio are different "
+		       "tables; choose one";
+	if (is_diff && (tables || request->json || options->accumulated))
+		return "a differential profile is a plain table of symbols; use it with --symbols "
+		       "alone";
+	if (request->json && (options->accumulated || options->global_percent || request->ratio))
+		return "--json has the counts to work out --accumulated, --global-percent and "
+		       "--ratio from; drop those";
+	if (is_summary &&
+	    (is_diff || options->show_address || options->debug_info || options->accumulated ||
+	     lists_symbols || id_vector_contains(&options->sort_keys, SORT_VMA)))
+		return "a differential profile, -w, -g, -a, -i, -e and -s vma need a row for each "
+		       "function; add --symbols";
+	if (options->global_percent && !is_summary && !options->details && !request->callgraph)
+		return "--global-percent changes indented rows, which this table lacks; add "
+		       "--details or --callgraph";
+	if (options->accumulated &&
+	    (request->inclusive || request->stacks || request->ratio || request->callgraph))
+		return "--accumulated adds up the rows of --symbols; drop it";
+	if (request->stacks && lists_symbols)
+		return "stacks are chosen with --focus and --ignore, not with -i and -e";
+	return NULL;
+}
+
+static void settle(struct request *request)
+{
+	struct view_options *view = &request->common.view;
+	struct report_options *options = &request->common.report;
+
+	options->show_address |= options->details;
+	view->keeps_addresses = options->details;
+	view->is_single_column = request->stacks;
+	if (request->ratio)
+		view->merged |= BY_CPU | BY_TID | BY_TGID;
+}
+
+static int write_table(FILE *out, const struct request *request, struct view *view,
+		       struct error *error)
+{
+	const struct report_options *options = &request->common.report;
+
+	if (request->json)
+		return report_json(out, view, options,
+				   (request->callgraph ? JSON_CALLS : 0) |
+					   (request->stacks ? JSON_STACKS : 0) |
+					   (request->inclusive ? JSON_BY_TOTAL : 0),
+				   error);
+	if (request->callgraph)
+		return report_callgraph(out, view, options, error);
+	if (request->inclusive)
+		return report_inclusive(out, view, options, error);
+	if (request->ratio)
+		return report_ratio(out, view, options, request->ratio, error);
+	if (!request->stacks && (request->symbols || options->details))
+		return report_symbols(out, view, options, error);
+	(request->stacks ? report_stacks : report_summary)(out, view, options);
+	return 0;
+}
+
+/* One profile of the command line: all there is, or one side of a differential one. */
+struct side {
+	struct arguments arguments;
+	struct request request;
+	struct specification specification;
+	struct view *view;
+};
+
+static void side_deinit(struct side *side)
+{
+	view_destroy(side->view);
+	request_deinit(&side->request);
+	arguments_deinit(&side->arguments);
+}
+
+static int load_side(struct side *side, size_t which, int argc, const char **argv)
+{
+	const struct specification *words = &side->specification;
+	struct view_request *common = &side->request.common;
+	int status = arguments_parse(&side->arguments, &report_command, argc, argv, take_flag,
+				     &side->request);
+
+	if (status != GO_ON)
+		return status;
+	if (!split_specification(side->arguments.words, &side->specification))
+		return cli_usage(&report_command,
+				 "write a differential profile as { OLD } { NEW }, with OLD not "
+				 "empty and blanks around each brace");
+
+	const char *conflict = conflict_in(&side->request, words->is_diff);
+	if (conflict)
+		return cli_usage(&report_command, "%s", conflict);
+	settle(&side->request);
+	if ((status = view_request_select(common, &report_command, words->side[which],
+					  words->side_count[which])) != GO_ON)
+		return status;
+	// A side that names its own recording is not also about the common one.
+	if (common->view.selection.texts[TAG_SESSION].count ||
+	    common->view.selection.texts[TAG_ARCHIVE].count)
+		string_list_deinit(&common->view.inputs);
+	if ((status = view_request_select(common, &report_command, side->arguments.words,
+					  words->common_count)) != GO_ON)
+		return status;
+	return view_request_load(common, NULL, &side->view);
+}
+
+static int run(int argc, const char **argv)
+{
+	SCOPED(side) struct side first = { 0 };
+	SCOPED(side) struct side second = { 0 };
+	struct view_output output;
+	struct error error;
+	int status = load_side(&first, 0, argc, argv);
+
+	if (status == GO_ON && first.specification.is_diff)
+		status = load_side(&second, 1, argc, argv);
+	if (status != GO_ON || (status = view_output_open(&output, &first.request.common)) != GO_ON)
+		return status;
+
+	int err = second.view ? report_change(output.stream, first.view, second.view,
+					      &first.request.common.report, &error)
+			      : write_table(output.stream, &first.request, first.view, &error);
+	return view_output_close(&output, err, &error);
+}
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "print tables and call graphs, in opreport's layouts",
+	.usage = "[FLAGS] [PROFILE SPECIFICATION]",
+	.examples = "  opsample report                               by application and image\n"
+		    "  opsample report --symbols --top 20\n"
+		    "  opsample report --callgraph --threshold 1\n"
+		    "  opsample report --split syscall comm:nginx time:10s-20s\n"
+		    "  opsample report --symbols { session:previous } { }\n",
+	.flags = flags,
+	.run = run,
+};

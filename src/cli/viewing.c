@@ -1,0 +1,375 @@
+#include "src/cli/viewing.h"
+
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "profile/session.h"
+
+enum {
+	KEY_SESSION_DIR = FIRST_VIEW_KEY,
+	KEY_DATA,
+	KEY_SINCE,
+	KEY_UNTIL,
+	KEY_FOCUS,
+	KEY_IGNORE,
+	KEY_FRAMES,
+	KEY_SKIP_FRAMES,
+	KEY_INLINE,
+	KEY_SPLIT,
+	KEY_TOP,
+	KEY_WEIGHT,
+	KEY_VMLINUX,
+	KEY_DEBUGINFOD,
+};
+
+const struct poptOption view_flags[] = {
+	FLAG_WITH("session-dir", KEY_SESSION_DIR, "DIR", "read DIR/current.ops (./opsample_data)"),
+	FLAG_WITH("data", KEY_DATA, "FILE", "read this file; repeat it to merge; - is stdin"),
+	FLAG_WITH("since", KEY_SINCE, "WHEN", "from a time ago (10m), or a date and time"),
+	FLAG_WITH("until", KEY_UNTIL, "WHEN", "up to then"),
+	FLAG_WITH("focus", KEY_FOCUS, "REGEX", "keep stacks with a matching frame"),
+	FLAG_WITH("ignore", KEY_IGNORE, "REGEX", "drop stacks with a matching frame"),
+	FLAG_WITH("frames", KEY_FRAMES, "WHICH", "show user, kernel or all frames"),
+	FLAG_WITH("skip-frames", KEY_SKIP_FRAMES, "REGEX",
+		  "charge matching frames to their callers"),
+	FLAG("inline", KEY_INLINE, "show inlined functions as frames"),
+	FLAG_WITH("demangle", 'D', "STYLE", "none, normal or smart"),
+	FLAG_WITH("split", KEY_SPLIT, "BY",
+		  "group by process, thread, comm, title, cgroup, cpu or syscall"),
+	FLAG_WITH("top", KEY_TOP, "N", "show only the first N"),
+	FLAG_WITH("weight", KEY_WEIGHT, "UNIT", "weigh by samples or by events"),
+	FLAG_WITH("vmlinux", KEY_VMLINUX, "FILE", "the kernel's file, for source lines"),
+	FLAG_WITH("image-path", 'p', "DIRS", "look here for binaries, modules and debug files"),
+	FLAG_WITH("root", 'R', "DIR", "look for them under this root"),
+	FLAG("debuginfod", KEY_DEBUGINFOD, "ask the servers in DEBUGINFOD_URLS for them"),
+	FLAG_WITH("verbose", 'V', "LIST",
+		  "say what was read: all, debug, bfd, level1, sfile, stats or xml"),
+	POPT_TABLEEND,
+};
+
+const struct poptOption output_file_flags[] = {
+	FLAG_WITH("output-file", 'o', "FILE", "write this file, not stdout"),
+	POPT_TABLEEND,
+};
+
+const struct poptOption symbol_flags[] = {
+	FLAG_WITH("threshold", 't', "PCT", "leave out what has a smaller share"),
+	FLAG_WITH("include-symbols", 'i', "NAMES", "only these functions"),
+	FLAG_WITH("exclude-symbols", 'e', "NAMES", "all but these functions"),
+	FLAG("exclude-dependent", 'x', "leave out libraries, the kernel and modules"),
+	FLAG_WITH("merge", 'm', "LIST", "join columns: cpu, tid, tgid, lib, unitmask or all"),
+	POPT_TABLEEND,
+};
+
+void view_request_deinit(struct view_request *request)
+{
+	string_list_deinit(&request->view.inputs);
+	selection_deinit(&request->view.selection);
+	string_list_deinit(&request->view.finder.image_paths);
+	vector_deinit(&request->report.sort_keys);
+	string_list_deinit(&request->report.included);
+	string_list_deinit(&request->report.excluded);
+}
+
+/* A comma inside brackets belongs to a C++ name. opreport's "\," works too. */
+static void split_symbols(string_list *names, const char *list)
+{
+	AUTO_FREE char *marked = string_copy(list);
+	char *to = marked;
+	int depth = 0;
+
+	for (; *list; list++) {
+		depth += (*list == '(' || *list == '<') - (depth && (*list == ')' || *list == '>'));
+		if (string_after(list, "\\,"))
+			*to++ = *++list;
+		else
+			*to++ = *list == ',' && !depth ? '\n' : *list;
+	}
+	*to = '\0';
+	string_list_split(names, marked, "\n");
+}
+
+static int set_merged(struct view_request *request, const char *list, struct error *error)
+{
+	enum {
+		LIBRARIES = 1 << 8
+	};
+	static const u32 meanings[] = { BY_CPU,	   BY_TID,	 BY_TID | BY_TGID, LIBRARIES,
+					LIBRARIES, BY_UNIT_MASK, UINT32_MAX };
+	AUTO_VECTOR id_vector chosen = { 0 };
+	int err = cli_choose_each(
+		"--merge", list, CHOICES("cpu", "tid", "tgid", "lib", "library", "unitmask", "all"),
+		&chosen, error);
+
+	vector_each(choice, &chosen)
+		request->view.merged |= meanings[*choice];
+	request->report.merges_libraries = request->view.merged & LIBRARIES;
+	return err;
+}
+
+static int set_threshold(struct report_options *options, const char *text, struct error *error)
+{
+	char *end;
+
+	options->threshold = strtod(text, &end);
+	if (end == text || (*end && !string_equal(end, "%")) ||
+	    !(options->threshold >= 0 && options->threshold <= 100))
+		return fail(error, -EINVAL,
+			    "--threshold takes a percentage from 0 to 100, such as 0.5, not '%s'",
+			    text);
+	return 0;
+}
+
+static int set_verbose(struct view_request *request, const char *list, struct error *error)
+{
+	AUTO_VECTOR id_vector levels = { 0 };
+
+	request->is_verbose = true;
+	return cli_choose_each("--verbose", list,
+			       CHOICES("all", "debug", "bfd", "level1", "sfile", "stats", "xml"),
+			       &levels, error);
+}
+
+static int take_choice(struct view_options *view, int key, const char *value, struct error *error)
+{
+	u32 choice = 0;
+	int err;
+
+	if (key == KEY_FRAMES) {
+		err = cli_choose("--frames", value, CHOICES("all", "user", "kernel"), &choice,
+				 error);
+		view->frames.filter = FRAMES_ALL + choice;
+	} else if (key == 'D') {
+		err = cli_choose("--demangle", value, CHOICES("normal", "none", "smart"), &choice,
+				 error);
+		view->frames.demangling = DEMANGLE_NORMAL + choice;
+	} else if (key == KEY_SPLIT) {
+		err = cli_choose("--split", value, split_names + SPLIT_PROCESS, &choice, error);
+		view->split = SPLIT_PROCESS + choice;
+	} else {
+		err = cli_choose("--weight", value, CHOICES("samples", "events"), &choice, error);
+		view->weighting = WEIGH_SAMPLES + choice;
+	}
+	return err;
+}
+
+static int set_pattern(const char *flag, const char **slot, const char *pattern,
+		       struct error *error)
+{
+	return cli_set_once(flag, slot, pattern, error)
+		       ?: frames_check_pattern(flag, pattern, error);
+}
+
+int view_request_take_flag(void *context, int key, const char *value, struct error *error)
+{
+	struct view_request *request = context;
+	struct view_options *view = &request->view;
+
+	switch (key) {
+	case KEY_SESSION_DIR:
+		return cli_set_once("--session-dir", &request->session_dir, value, error);
+	case 'o':
+		return cli_set_once("--output-file", &request->output_path, value, error);
+	case KEY_VMLINUX:
+		return cli_set_once("--vmlinux", &view->finder.vmlinux, value, error);
+	case 'R':
+		return cli_set_once("--root", &view->finder.root, value, error);
+	case KEY_FOCUS:
+		return set_pattern("--focus", &view->frames.focus, value, error);
+	case KEY_IGNORE:
+		return set_pattern("--ignore", &view->frames.ignore, value, error);
+	case KEY_SKIP_FRAMES:
+		return set_pattern("--skip-frames", &view->frames.skip, value, error);
+	case KEY_SINCE:
+		return parse_moment(value, &view->selection.since, error);
+	case KEY_UNTIL:
+		return parse_moment(value, &view->selection.until, error);
+	case KEY_FRAMES:
+	case 'D':
+	case KEY_SPLIT:
+	case KEY_WEIGHT:
+		return take_choice(view, key, value, error);
+	case KEY_TOP:
+		if (parse_number(value, &request->report.top) || !request->report.top)
+			return fail(error, -EINVAL, "--top takes a number from 1 up, not '%s'",
+				    value);
+		return 0;
+	case 'V':
+		return set_verbose(request, value, error);
+	case 't':
+		return set_threshold(&request->report, value, error);
+	case 'm':
+		return set_merged(request, value, error);
+	case KEY_DATA:
+		vector_push(&view->inputs, string_copy(value));
+		return 0;
+	case 'p':
+		string_list_split(&view->finder.image_paths, value, ",");
+		return 0;
+	case 'i':
+	case 'e':
+		split_symbols(key == 'i' ? &request->report.included : &request->report.excluded,
+			      value);
+		return 0;
+	default:
+		view->frames.with_inlines |= key == KEY_INLINE;
+		view->finder.debuginfod |= key == KEY_DEBUGINFOD;
+		view->own_binary_only |= key == 'x';
+		return 0;
+	}
+}
+
+int view_request_select(struct view_request *request, const struct command *command,
+			const char **words, size_t count)
+{
+	struct error error;
+
+	for (size_t i = 0; i < count; i++) {
+		if (string_ends_with(words[i], SESSION_SUFFIX) && !strchr(words[i], ':'))
+			return cli_usage(command,
+					 "a bare path selects a program; to read a recording, "
+					 "write --data %s",
+					 words[i]);
+		if (words[i][0] == '{' || string_ends_with(words[i], "}"))
+			return cli_usage(command, "braces are for 'opsample report --symbols { OLD "
+						  "} { NEW }', each a word by itself");
+		if (selection_add(&request->view.selection, words[i], &error))
+			return cli_usage(command, "%s", error.text);
+	}
+	if (request->view.own_binary_only && request->report.merges_libraries)
+		return cli_usage(
+			command,
+			"--exclude-dependent and --merge lib contradict each other; drop one");
+	return GO_ON;
+}
+
+static char *session_path(const struct view_request *request, const char *name)
+{
+	struct stat status;
+
+	if (name[0] != '.' && name[0] != '/')
+		return string_format("%s/%s" SESSION_SUFFIX,
+				     request->session_dir ?: SESSION_DEFAULT_DIR, name);
+	if (stat(name, &status) == 0 && S_ISDIR(status.st_mode))
+		return string_format("%s/" SESSION_CURRENT SESSION_SUFFIX, name);
+	return string_copy(name);
+}
+
+static int find_inputs(struct view_request *request, struct error *error)
+{
+	const string_list *texts = request->view.selection.texts;
+	string_list *inputs = &request->view.inputs;
+
+	vector_each(archive, &texts[TAG_ARCHIVE])
+		vector_push(inputs, string_copy(*archive));
+	vector_each(name, &texts[TAG_SESSION])
+		if (!string_list_contains(&texts[TAG_SESSION_EXCLUDE], *name))
+			vector_push(inputs, session_path(request, *name));
+	if (!inputs->count && !texts[TAG_SESSION].count &&
+	    !string_list_contains(&texts[TAG_SESSION_EXCLUDE], SESSION_CURRENT))
+		vector_push(inputs, session_path(request, SESSION_CURRENT));
+	if (!inputs->count)
+		return fail(
+			error, -ENOENT,
+			"session-exclude: leaves no session to read; name another with session:");
+	return 0;
+}
+
+static void die_of_shrunk_file(UNUSED int number)
+{
+	static const char message[] =
+		"opsample: a debug file shrank while it was being read; try again\n";
+
+	file_write_all(STDERR_FILENO, message, sizeof(message) - 1);
+	_exit(EXIT_FAILURE);
+}
+
+int view_request_load(struct view_request *request, const struct visitor *listener,
+		      struct view **ret)
+{
+	struct error error;
+
+	signal(SIGBUS, die_of_shrunk_file); // libdw maps the files that it reads
+	if (find_inputs(request, &error) ||
+	    view_create(&request->view, listener, &cli_notes, ret, &error))
+		return cli_fail(&error);
+
+	const struct view *view = *ret;
+	if (!request->view.may_be_empty)
+		statistics_note_losses(&view->statistics, &cli_notes);
+	for (u32 id = 0; !request->view.may_be_empty && id < view->events.count; id++)
+		statistics_note_multiplexing(view_text(view, view->profile.events.rows[id].name),
+					     view->events.items[id].enabled,
+					     view->events.items[id].running, &cli_notes);
+	if (!request->is_verbose)
+		return GO_ON;
+	vector_each(input, &request->view.inputs)
+		cli_say("read %s", *input);
+	cli_say("kept %" PRIu64 " samples, with %u distinct stacks in %u images",
+		view->statistics.samples, view->tallies.count,
+		view->profile.images.count - ID_FIRST);
+	return GO_ON;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+	struct stat of_a, of_b;
+
+	return stat(a, &of_a) == 0 && stat(b, &of_b) == 0 && of_a.st_dev == of_b.st_dev &&
+	       of_a.st_ino == of_b.st_ino;
+}
+
+int view_request_protect_inputs(const struct view_request *request)
+{
+	vector_each(input, &request->view.inputs) {
+		if (is_same_file(*input, request->output_path)) {
+			cli_say("%s is the recording being read; write to another file", *input);
+			return EXIT_FAILURE;
+		}
+	}
+	return GO_ON;
+}
+
+int view_output_open(struct view_output *output, const struct view_request *request)
+{
+	const char *path = request->output_path;
+	struct error error;
+
+	*output = (struct view_output){ stdout, OUTPUT_FILE_NONE };
+	if (!path || string_equal(path, "-") || string_equal(path, "/dev/stdout"))
+		return GO_ON;
+	if (view_request_protect_inputs(request) != GO_ON)
+		return EXIT_FAILURE;
+	if (output_file_create(&output->file, path, &error)) {
+		output_file_deinit(&output->file);
+		return cli_fail(&error);
+	}
+	output->stream = output_file_stream(&output->file);
+	return GO_ON;
+}
+
+int view_output_close(struct view_output *output, int err, struct error *error)
+{
+	int status = err ? cli_fail(error)
+			 : cli_finish_output(output->stream, output->file.path ?: "the output");
+
+	if (output->stream != stdout)
+		fclose(output->stream);
+	if (status == EXIT_SUCCESS && output_file_commit(&output->file, NULL, error))
+		status = cli_fail(error);
+	output_file_deinit(&output->file);
+	return status;
+}
+
+int view_request_begin(struct view_request *request, const struct arguments *arguments,
+		       struct view **view, struct view_output *output)
+{
+	int status = view_request_select(request, arguments->command, arguments->words,
+					 arguments->word_count);
+
+	if (status == GO_ON)
+		status = view_request_load(request, NULL, view);
+	return status == GO_ON ? view_output_open(output, request) : status;
+}

@@ -1,0 +1,52 @@
+/* What all views share on the command line: their flags, their input and their output. */
+#pragma once
+
+#include "base/output_file.h"
+#include "report/report.h"
+#include "src/cli/cli.h"
+
+/** For every view. -o is apart, as annotate has its own. */
+extern const struct poptOption view_flags[], output_file_flags[];
+
+/** opreport's flags that annotate takes as well. */
+extern const struct poptOption symbol_flags[];
+
+struct view_request {
+	struct view_options view;
+	struct report_options report;
+	const char *session_dir, *output_path;
+	bool is_verbose;
+};
+
+void view_request_deinit(struct view_request *request);
+
+/** The flag_handler of the tables above. @request is a struct view_request. */
+int view_request_take_flag(void *request, int key, const char *value, struct error *error);
+
+/** Add a profile specification. Returns GO_ON or the exit status. */
+int view_request_select(struct view_request *request, const struct command *command,
+			const char **words, size_t count);
+
+/** Find the input files and read them. Returns GO_ON or the exit status. */
+int view_request_load(struct view_request *request, const struct visitor *listener,
+		      struct view **ret);
+
+/** Refuse an output that is one of the loaded inputs. Returns GO_ON or the exit status. */
+int view_request_protect_inputs(const struct view_request *request);
+
+/** Where results go: stdout, or a file that appears only once it is complete. */
+struct view_output {
+	FILE *stream;
+	struct output_file file;
+};
+
+/** Returns GO_ON or the exit status. */
+int view_output_open(struct view_output *output, const struct view_request *request);
+
+/** @err and @error are the outcome of the writing. Returns the exit status. */
+int view_output_close(struct view_output *output, int err, struct error *error);
+
+/** Select by the words of @arguments, load, and open the output. Returns GO_ON or the exit status.
+ */
+int view_request_begin(struct view_request *request, const struct arguments *arguments,
+		       struct view **view, struct view_output *output);

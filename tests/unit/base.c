@@ -1,0 +1,116 @@
+#include "tests/unit/test.h"
+
+#include <sys/stat.h>
+#include <zstd.h>
+
+#include "base/cursor.h"
+#include "base/decompress.h"
+#include "base/file.h"
+#include "base/table.h"
+#include "base/text.h"
+#include "base/units.h"
+
+TEST(table_agrees_with_an_array_under_random_changes)
+{
+	struct entry {
+		u32 key, value;
+	};
+	AUTO_TABLE TABLE(struct entry) table = { MAP_OF(struct entry, key) };
+	u32 model[500] = { 0 };
+	unsigned seed = 1;
+
+	for (u32 step = 1; step < 100000; step++) {
+		u32 key = rand_r(&seed) % ARRAY_SIZE(model);
+		struct entry *found = table_find(&table.base, &key);
+
+		assert_int_equal(found ? found->value : 0, model[key]);
+		model[key] = found && step % 2 ? 0 : step;
+		if (model[key])
+			table_put(&table.base, &(struct entry){ key, step });
+		else
+			table_remove(&table.base, found);
+	}
+}
+
+TEST(cursor_reads_what_a_buffer_wrote_and_fails_for_good)
+{
+	static const u64 values[] = { 0, 127, 128, UINT32_MAX, UINT64_MAX };
+	AUTO_VECTOR byte_buffer bytes = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(values); i++)
+		buffer_add_uleb(&bytes, values[i]);
+	buffer_add(&bytes, "\x80\x7f\x01", 3);
+
+	struct cursor c = cursor_over(bytes.items, bytes.count);
+	for (size_t i = 0; i < ARRAY_SIZE(values); i++)
+		assert_int_equal(cursor_uleb(&c), values[i]);
+	assert_int_equal(cursor_sleb(&c), -128);
+	assert_false(c.failed);
+	assert_int_equal(cursor_u16(&c), 0);
+	assert_int_equal(cursor_u8(&c), 0);
+	assert_true(c.failed);
+}
+
+TEST(escaping_keeps_text_and_spells_out_the_rest)
+{
+	static const char *const cases[][2] = {
+		{ "caf\xc3\xa9 <&>", "caf\xc3\xa9 <&>" },
+		{ "caf\xe9", "caf\\xe9" },
+		{ "cut\xe2\x82", "cut\\xe2\\x82" },
+		{ "\x1b[0m\n\x7f", "\\x1b[0m\\x0a\\x7f" },
+		{ "\xc2\x9b", "\\xc2\\x9b" },
+		{ "\xed\xa0\x80", "\\xed\\xa0\\x80" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		AUTO_FREE char *escaped = text_escape(cases[i][0]);
+
+		assert_string_equal(escaped, cases[i][1]);
+	}
+}
+
+TEST(times_and_sizes_read_as_typed)
+{
+	static const char *const wrong[] = { "",    "-1",   "1x",  "s",		  "1e3",
+					     "nan", "0x10", "1,5", "99999999999d" };
+	struct error error;
+	u64 value;
+
+	assert_true(parse_duration("10", &value, &error) == 0 && value == 10 * SECOND);
+	assert_true(parse_duration("2.5s", &value, &error) == 0 && value == 2500 * MILLISECOND);
+	assert_true(parse_duration("300ms", &value, &error) == 0 && value == 300 * MILLISECOND);
+	assert_true(parse_duration("7d", &value, &error) == 0 && value == 604800 * SECOND);
+	assert_true(parse_size("512k", &value, &error) == 0 && value == 512 * KIB);
+	assert_true(parse_size("2G", &value, &error) == 0 && value == 2048 * MIB);
+	for (size_t i = 0; i < ARRAY_SIZE(wrong); i++)
+		assert_int_equal(parse_duration(wrong[i], &value, &error), -EINVAL);
+	assert_int_equal(parse_moment("2026-02-30 03:00", &value, &error), -EINVAL);
+}
+
+TEST(opener_takes_only_regular_files_under_its_root)
+{
+	char folder[] = "/tmp/opsample-XXXXXX";
+	AUTO_CLOSE int root = open(mkdtemp(folder), O_DIRECTORY);
+
+	assert_int_equal(mkfifoat(root, "fifo", 0600), 0);
+	assert_int_equal(symlinkat("/proc/version", root, "link"), 0);
+	assert_int_equal(file_open_regular(root, "/fifo"), -ENODEV);
+	assert_int_equal(file_open_regular(root, "/link"), -ENOENT);
+	assert_int_equal(file_open_regular(root, "../../proc/version"), -ENOENT);
+	unlinkat(root, "fifo", 0);
+	unlinkat(root, "link", 0);
+	rmdir(folder);
+}
+
+TEST(unpacking_stops_at_its_limit)
+{
+	AUTO_FREE u8 *zeroes = allocate(MIB, 1);
+	AUTO_VECTOR byte_buffer unpacked = { 0 };
+	u8 packed[4 * KIB];
+	size_t size = ZSTD_compress(packed, sizeof(packed), zeroes, MIB, 1);
+
+	assert_int_equal(decompress(packed, size, MIB / 2, &unpacked), -EFBIG);
+	assert_int_equal(decompress(packed, size - 1, MIB, &unpacked), -EBADMSG);
+	assert_int_equal(decompress(packed, size, MIB, &unpacked), 0);
+	assert_int_equal(unpacked.count, MIB);
+}

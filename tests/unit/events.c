@@ -1,0 +1,150 @@
+#include "tests/unit/test.h"
+
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "events/sampler.h"
+#include "events/stream.h"
+
+static void put_file(int folder, const char *path, const char *text)
+{
+	AUTO_CLOSE int fd = openat(folder, path, O_WRONLY | O_CREAT, 0600);
+
+	assert_int_equal(file_write_all(fd, text, strlen(text)), 0);
+}
+
+TEST(a_hybrid_cpu_gets_each_event_on_the_pmu_of_each_core)
+{
+	static const char *const files[][2] = {
+		{ "cpu_core/type", "4\n" },
+		{ "cpu_core/cpus", "0-3\n" },
+		{ "cpu_atom/type", "10\n" },
+		{ "cpu_atom/cpus", "4-7\n" },
+	};
+	char path[] = "/tmp/opsample-XXXXXX";
+	AUTO_CLOSE int folder = open(mkdtemp(path), O_DIRECTORY);
+	AUTO_VECTOR id_vector pmus = { 0 };
+
+	mkdirat(folder, "cpu_core", 0700);
+	mkdirat(folder, "cpu_atom", 0700);
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+		put_file(folder, files[i][0], files[i][1]);
+	machine_hybrid_pmus(path, &pmus);
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+		unlinkat(folder, files[i][0], 0);
+	unlinkat(folder, "cpu_core", AT_REMOVEDIR);
+	unlinkat(folder, "cpu_atom", AT_REMOVEDIR);
+	rmdir(path);
+
+	struct perf_event_attr generic = { PERF_TYPE_HARDWARE, .config = 1 },
+			       raw = { PERF_TYPE_RAW, .config = 0xc0 };
+	struct perf_event_attr clock = { .type = PERF_TYPE_SOFTWARE };
+
+	machine_fit_to_cpu(&pmus, 3, &generic);
+	machine_fit_to_cpu(&pmus, 4, &raw);
+	machine_fit_to_cpu(&pmus, 4, &clock);
+	assert_int_equal(generic.config, 0x400000001);
+	assert_true(raw.type == 10 && raw.config == 0xc0);
+	assert_true(clock.type == PERF_TYPE_SOFTWARE && clock.config == 0);
+}
+
+static void need_perf_events(void)
+{
+	if (machine_try_perf()) {
+		print_message("# perf events are not allowed here\n");
+		skip();
+	}
+}
+
+static void spin(u64 nanoseconds)
+{
+	for (u64 end = clock_now(CLOCK_THREAD_CPUTIME_ID) + nanoseconds;
+	     clock_now(CLOCK_THREAD_CPUTIME_ID) < end;)
+		for (volatile int i = 0; i < 100000; i++)
+			;
+}
+
+TEST(a_thread_attached_twice_counts_once)
+{
+	AUTO_VECTOR event_spec_vector events = { 0 };
+	struct sampler *sampler;
+	struct record record;
+	struct error error;
+	u32 samples = 0;
+
+	need_perf_events();
+	vector_extend_to(&events, 1);
+	assert_int_equal(event_spec_parse("page-faults:1:u", events.items, &error), 0);
+	assert_int_equal(
+		sampler_create(&(struct sampler_config){ &events, .cpus = &(id_vector){ 0 } }, NULL,
+			       &sampler, &error),
+		0);
+	for (int i = 0; i < 2; i++)
+		assert_int_equal(sampler_attach_thread(sampler, gettid(), START_AT_ONCE, &error),
+				 0);
+
+	// Each round faults once.
+	volatile u8 *page = mmap(NULL, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	for (int i = 0; i < 1000; i++) {
+		*page = 1;
+		madvise((void *)page, 1, MADV_DONTNEED);
+	}
+	sampler_stop(sampler);
+	for (sampler_collect(sampler); sampler_next(sampler, &record);)
+		samples += record.type == RECORD_SAMPLE;
+	sampler_destroy(sampler);
+	assert_in_range(samples, 1000, 1500);
+}
+
+/* As on a machine with more CPUs than one reader takes. */
+TEST(several_readers_give_one_stream_in_time_order)
+{
+	struct sample_layout layout = { .fields = RECORD_BASE_FIELDS };
+	struct ring rings[3];
+	struct stream *stream;
+	struct record record;
+	int fds[ARRAY_SIZE(rings)], cpu = sched_getcpu();
+	u64 last_time = 0, count = 0;
+	cpu_set_t before, here;
+
+	need_perf_events();
+	sched_getaffinity(0, sizeof(before), &before);
+	for (size_t i = 0; i < ARRAY_SIZE(rings); i++) {
+		struct perf_event_attr attr = {
+			PERF_TYPE_SOFTWARE,	      .sample_period = (i + 1) * MILLISECOND,
+			.sample_type = layout.fields, .exclude_kernel = true,
+			.sample_id_all = true,	      .use_clockid = true,
+			.clockid = CLOCK_MONOTONIC
+		};
+
+		assert_int_equal(ring_init(&rings[i], cpu, 128 * KIB, (i + 1) * 200), 0);
+		fds[i] = perf_open(&attr, 0, cpu, 0);
+		assert_int_equal(ioctl(fds[i], PERF_EVENT_IOC_SET_OUTPUT, rings[i].fd), 0);
+	}
+	assert_int_equal(stream_create(rings, ARRAY_SIZE(rings), 1, &layout, &stream), 0);
+	CPU_ZERO(&here);
+	CPU_SET(cpu, &here);
+	sched_setaffinity(0, sizeof(here), &here);
+
+	for (int round = 30; round >= 0; round--) {
+		round ? spin(10 * MILLISECOND) : stream_stop(stream);
+		stream_collect(stream);
+		for (const struct perf_event_header *header; (header = stream_next(stream));
+		     count++) {
+			assert_true(record_decode(header, &layout, &record));
+			assert_in_range(record.time, last_time, UINT64_MAX);
+			last_time = record.time;
+		}
+	}
+	sched_setaffinity(0, sizeof(before), &before);
+	stream_destroy(stream);
+	for (size_t i = 0; i < ARRAY_SIZE(rings); i++) {
+		close(fds[i]);
+		ring_deinit(&rings[i]);
+	}
+	assert_in_range(count, 100, UINT32_MAX);
+}

@@ -1,0 +1,124 @@
+#include "tests/unit/test.h"
+
+#include <dlfcn.h>
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+
+#include "symbolize/demangle.h"
+#include "symbolize/elf_symbols.h"
+
+static void add(struct symbol_table *table, const char *name, struct symbol symbol)
+{
+	symbol_table_add(table, symbol, name, strlen(name));
+}
+
+static const char *name_at(const struct symbol_table *table, u64 address)
+{
+	const struct symbol *symbol = symbol_table_find(table, address);
+
+	return symbol ? symbol_name(table, symbol) : "(none)";
+}
+
+TEST(symbols_end_where_they_end)
+{
+	SCOPED(symbol_table) struct symbol_table table = { 0 };
+
+	add(&table, "sized", (struct symbol){ 100, .size = 50 });
+	add(&table, "label", (struct symbol){ 110, 900, .is_open_ended = true });
+	add(&table, "nested", (struct symbol){ 120, .size = 5 });
+	add(&table, "open", (struct symbol){ 200, 900, .is_open_ended = true });
+	add(&table, "last", (struct symbol){ 300, .size = 10 });
+	symbol_table_finish(&table);
+
+	assert_string_equal(name_at(&table, 99), "(none)");
+	assert_string_equal(name_at(&table, 115), "sized");
+	assert_string_equal(name_at(&table, 124), "nested");
+	assert_string_equal(name_at(&table, 149), "sized");
+	assert_string_equal(name_at(&table, 150), "(none)");
+	assert_string_equal(name_at(&table, 299), "open");
+	assert_string_equal(name_at(&table, 310), "(none)");
+}
+
+static const char *load_libc(struct symbol_table *table, u64 *base)
+{
+	AUTO(binary) struct binary *binary = NULL;
+	Dl_info libc;
+
+	assert_true(dladdr(dlsym(RTLD_NEXT, "gnu_get_libc_version"), &libc));
+	assert_int_equal(binary_open(AT_FDCWD, libc.dli_fname, &binary), 0);
+	elf_symbols_read(binary, NULL, NULL, table);
+	*base = (uintptr_t)libc.dli_fbase;
+	return libc.dli_fname;
+}
+
+TEST(aliases_get_the_name_that_people_know)
+{
+	static const char *const names[] = { "free", "malloc", "read", "send",
+					     "pthread_mutex_lock" };
+	SCOPED(symbol_table) struct symbol_table table = { 0 };
+	u64 base;
+	void *libc = dlopen(load_libc(&table, &base), RTLD_LAZY);
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		assert_string_equal(name_at(&table, (uintptr_t)dlsym(libc, names[i]) - base),
+				    names[i]);
+}
+
+static int no_debug_file(UNUSED Dwfl_Module *module, UNUSED void **data, UNUSED const char *name,
+			 UNUSED Dwarf_Addr base, UNUSED const char *file, UNUSED const char *link,
+			 UNUSED GElf_Word crc, UNUSED char **found)
+{
+	return -1;
+}
+
+TEST(symbols_of_libc_agree_with_libdw)
+{
+	static const Dwfl_Callbacks callbacks = { .find_debuginfo = no_debug_file };
+	SCOPED(symbol_table) struct symbol_table table = { 0 };
+	u64 base, agreed = 0;
+	const char *path = load_libc(&table, &base);
+	Dwfl *oracle = dwfl_begin(&callbacks);
+	Dwfl_Module *module = dwfl_report_elf(oracle, "libc", path, -1, 0, false);
+
+	dwfl_report_end(oracle, NULL, NULL);
+	for (u64 address = 0; address < vector_last(&table.symbols)->start; address += 997) {
+		const struct symbol *ours = symbol_table_find(&table, address);
+		GElf_Off offset;
+		GElf_Sym theirs;
+		bool is_function =
+			dwfl_module_addrinfo(module, address, &offset, &theirs, NULL, NULL, NULL) &&
+			offset < theirs.st_size && GELF_ST_TYPE(theirs.st_info) != STT_TLS;
+
+		if (!ours || ours->rank != RANK_MADE_UP)
+			assert_int_equal(ours ? address - ours->start : UINT64_MAX,
+					 is_function ? offset : UINT64_MAX);
+		agreed += is_function;
+	}
+	dwfl_end(oracle);
+	assert_in_range(agreed, 100, UINT32_MAX);
+}
+
+TEST(names_are_demangled_whole)
+{
+	static const struct {
+		enum demangling style;
+		const char *mangled, *plain;
+	} cases[] = {
+		{ DEMANGLE_NORMAL, "_Znwm@plt", "operator new(unsigned long)@plt" },
+		{ DEMANGLE_NORMAL, "_ZN12_GLOBAL__N_11fEv.cold",
+		  "(anonymous namespace)::f() [clone .cold]" },
+		{ DEMANGLE_NORMAL, "_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write" },
+		{ DEMANGLE_NORMAL, "_RINvCs1234_4shop5churnAhj4_EB2_", "shop::churn::<[u8; 4]>" },
+		{ DEMANGLE_NORMAL, "_Zbroken", "_Zbroken" },
+		{ DEMANGLE_NONE, "_Znwm", "_Znwm" },
+		{ DEMANGLE_SMART,
+		  "_Z1fSt6vectorINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESaIS5_EE",
+		  "f(vector<string>)" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		AUTO_FREE char *plain = demangle(cases[i].mangled, cases[i].style);
+
+		assert_string_equal(plain, cases[i].plain);
+	}
+}
