@@ -1,0 +1,68 @@
+# The Debian and Ubuntu packages that the scripts need, and how they get them.
+
+BUILD_PACKAGES=(
+	gcc make autoconf automake pkg-config libc6-dev
+	libpfm4-dev libelf-dev libdw-dev libpopt-dev libzstd-dev zlib1g-dev liblzma-dev
+	libiberty-dev libjansson-dev libunistring-dev libdebuginfod-dev
+)
+
+as_root() {
+	if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+is_installed() {
+	[[ $(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | sort -u) == installed ]]
+}
+
+enabled_units() {
+	find /etc/systemd/system /etc/rc[2-5].d -type l \( -path '*.wants/*' -o -name 'S[0-9]*' \) 2>/dev/null | sort
+}
+
+# Debian starts and enables the servers that it installs. The tests want only their programs.
+install_without_services() {
+	local policy=/usr/sbin/policy-rc.d status=0 before link
+
+	before=$(enabled_units) || true
+	if [[ -e $policy ]]; then
+		as_root mv "$policy" "$policy.opsample"
+	fi
+	printf '#!/bin/sh\nexit 101\n' | as_root install -m 755 /dev/stdin "$policy"
+	trap : INT TERM # so that the policy is put back
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" \
+		>/dev/null || status=$?
+	as_root rm "$policy"
+	if [[ -e $policy.opsample ]]; then
+		as_root mv "$policy.opsample" "$policy"
+	fi
+	trap - INT TERM
+
+	comm -13 <(echo "$before") <(enabled_units) | { grep -E 'redis|nginx|postgres|debuginfod' || true; } |
+		while read -r link; do as_root rm "$link"; done
+	return "$status"
+}
+
+install_missing() {
+	local missing=() package
+
+	if ! command -v apt-get >/dev/null; then
+		echo "This is no Debian or Ubuntu, so see to these yourself: $*" >&2
+		return
+	fi
+	for package; do
+		is_installed "$package" || missing+=("$package")
+	done
+	((${#missing[@]})) || return 0
+	echo "Installing ${missing[*]}" >&2
+	as_root apt-get update -qq
+	install_without_services "${missing[@]}"
+}
+
+# build_in FOLDER CONFIGURE-FLAG...: from the top of the source tree.
+build_in() {
+	local top=$PWD
+
+	[[ -x configure ]] || ./autogen.sh 2>/dev/null
+	mkdir -p "$1"
+	[[ -f $1/Makefile ]] || (cd "$1" && "$top/configure" --quiet "${@:2}")
+	make -s -C "$1" -j "$(nproc)" >/dev/null
+}

@@ -1,0 +1,190 @@
+# What the command-line tests share. Each runs in an empty folder of its own.
+
+bats_require_minimum_version 1.5.0
+
+TOP=$(realpath "$BATS_TEST_DIRNAME/../..")
+PROGRAMS=$TOP/tests/programs
+BIN=$BATS_RUN_TMPDIR/bin
+PATH=$BIN:$PATH
+unset SUDO_UID SUDO_GID DEBUGINFOD_URLS
+
+# So that a sanitizer's report cannot pass for an expected failure.
+export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 TZ=UTC
+
+# A copy of opsample and the usual programs, where any user can reach them.
+install_programs() {
+	[[ -d $BIN ]] && return
+	mkdir "$BIN"
+	chmod a+rx "$BATS_RUN_TMPDIR"
+	cp "$BUILD/opsample" "$BUILD/tests/tools/forge" "$BIN"
+	for name in shares shapes family; do
+		build "$BIN/$name" "$name.c" -g
+	done
+}
+
+setup() {
+	install_programs
+	cd "$BATS_TEST_TMPDIR" || return
+	started=()
+	cleanups=()
+}
+
+teardown() {
+	local pid cleanup
+
+	for pid in "${started[@]}"; do
+		kill -KILL "$pid" 2>/dev/null && wait "$pid" 2>/dev/null
+	done
+	for cleanup in "${cleanups[@]}"; do
+		eval "$cleanup"
+	done
+	true
+}
+
+# build OUTPUT SOURCE FLAG...: as distributions do, optimized and without frame pointers.
+build() {
+	"${CC:-gcc}" -O2 -fomit-frame-pointer -pthread -o "$1" "$PROGRAMS/$2" "${@:3}"
+}
+
+# Runs a command in the background until the test ends, and sets pid.
+start() {
+	"$@" 3>&- &
+	pid=$!
+	started+=("$pid")
+}
+
+wait_until() {
+	for _ in {1..400}; do
+		"$@" 2>/dev/null && return
+		sleep 0.05
+	done
+	echo "never came true: $*"
+	return 1
+}
+
+runs_as() {
+	[[ $(<"/proc/$1/comm") == "$2" ]]
+}
+
+# Starts a test program and waits until it is that program.
+start_target() {
+	local name=${1##*/}
+
+	start "$@"
+	wait_until runs_as "$pid" "${name:0:15}"
+}
+
+# Starts opsample, waits until it samples, and sets recorder.
+start_recorder() {
+	: >recorder.log
+	opsample "$@" 2>recorder.log 3>&- &
+	recorder=$!
+	started+=("$recorder")
+	wait_until grep -q 'Profiler started' recorder.log
+}
+
+need_perf() {
+	((EUID == 0 || $(</proc/sys/kernel/perf_event_paranoid) <= 2)) ||
+		skip "kernel.perf_event_paranoid forbids perf events"
+}
+
+need_root() {
+	((EUID == 0)) || skip "needs root"
+}
+
+need() {
+	command -v "$1" >/dev/null || skip "$1 is not installed"
+}
+
+need_x86() {
+	[[ $(uname -m) == x86_64 ]] || skip "is about x86-64"
+}
+
+need_plain_user() {
+	(($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip "needs kernel.perf_event_paranoid at 2"
+	open_to_all
+}
+
+open_to_all() {
+	chmod a+rx "$(dirname "$BATS_TEST_TMPDIR")"
+	chmod a+rwx .
+}
+
+as_plain_user() {
+	if ((EUID == 0)); then
+		setpriv --reuid=nobody --regid=nogroup --clear-groups "$@"
+	else
+		"$@"
+	fi
+}
+
+record() {
+	need_perf
+	opsample --quiet "$@"
+}
+
+# info FILTER [FLAG...]
+info() {
+	opsample info --json "${@:2}" | jq -r "$1"
+}
+
+# share REGEX [FLAG...]: the percentage of samples whose folded stack matches.
+share() {
+	opsample export --format folded "${@:2}" | PATTERN=$1 awk '
+		{ count = $NF; all += count; sub(/ [0-9]+$/, "") }
+		$0 ~ ENVIRON["PATTERN"] { matching += count }
+		END { print 100 * matching / all }'
+}
+
+between() {
+	awk -v value="$1" -v low="$2" -v high="$3" \
+		'BEGIN { exit !(value ~ /^[0-9.e+-]+$/ && value + 0 >= low && value + 0 <= high) }' && return
+	echo "'$1' is not between $2 and $3"
+	return 1
+}
+
+# share_is LOW HIGH REGEX [FLAG...]
+share_is() {
+	between "$(share "${@:3}")" "$1" "$2" && return
+	opsample export --format folded --top 12 "${@:4}" | cut -c -400
+	return 1
+}
+
+mostly() {
+	share_is 80 100 "$@"
+}
+
+never() {
+	share_is 0 0 "$@"
+}
+
+# refused STATUS MESSAGE-PART COMMAND...: with nothing on stdout.
+refused() {
+	local status=0
+
+	"${@:3}" >refused.out 2>refused.err || status=$?
+	[[ $status == "$1" && ! -s refused.out ]] && grep -qF -- "$2" refused.err && return
+	echo "expected status $1 and '$2' of: ${*:3}; got $status"
+	cat refused.out refused.err
+	return 1
+}
+
+# prints COMMAND... <<EXPECTED
+prints() {
+	"$@" >printed.out </dev/null
+	diff -u - printed.out
+}
+
+# has REGEX COMMAND...
+has() {
+	"${@:2}" >has.out
+	grep -qE -- "$1" has.out && return
+	echo "no line matches '$1' in:"
+	head -n 60 has.out
+	return 1
+}
+
+lacks() {
+	"${@:2}" >lacks.out
+	! grep -E -- "$1" lacks.out
+}

@@ -1,0 +1,33 @@
+# The project's own rules.
+load helpers
+
+COMMANDS=(record report annotate export info archive list doctor)
+
+@test "no folder includes one above it" {
+	declare -A may_include=(
+		[base]=''
+		[profile]='base'
+		[events]='base'
+		[symbolize]='base'
+		[report]='base|profile|symbolize'
+		[src/unwind]='base|symbolize'
+		[src/resolve]='base|profile|events|symbolize|src/unwind'
+		[src/record]='base|profile|events|symbolize|src/unwind|src/resolve'
+	)
+	for folder in "${!may_include[@]}"; do
+		grep -h '^#include ".*/' "$TOP/$folder"/*.[ch] >includes
+		prints sed -E "\\,\"($folder|${may_include[$folder]})/,d" includes </dev/null
+	done
+}
+
+@test "every command has help with examples, and each flag is in its manual page" {
+	for command in "${COMMANDS[@]}"; do
+		has '^Examples:' opsample "$command" --help
+		sed 's/\\-/-/g' "$TOP/man/opsample-$command.1" "$TOP/man/opsample.1" >manual
+		grep -oE '^ +(-., )?--[a-z-]+' has.out | grep -oE -- '--[a-z-]+' >flags
+		while read -r flag; do
+			grep -qE -- "^\.B[IR]? .*$flag\b" manual || { echo "$command $flag"; false; }
+		done <flags
+	done
+	has '^opsample [0-9]' opsample --version
+}

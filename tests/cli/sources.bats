@@ -1,0 +1,137 @@
+# Source lines, inlined frames, listings and archives.
+load helpers
+load ../servers
+
+line_of() {
+	grep -n "$2" "$PROGRAMS/$1" | cut -d : -f 1
+}
+
+# A copy of the source, so that a test can move and change it.
+build_here() {
+	mkdir -p src
+	cp "$PROGRAMS/shares.c" "$PROGRAMS/busy.h" src
+	gcc -O2 -g -o shares "$PWD/src/shares.c"
+}
+
+HOT_LINE='^ *[0-9]+ +(9[0-9]|100)\.[0-9]+ :.COUNT_TO\(amount\);'
+INLINED=';main;with_inlines;inlined_outer_\[i\];inlined_inner_\[i\]$'
+
+@test "lines and inlined frames from each kind of debug information" {
+	need clang
+	for compiler in 'gcc -g' 'gcc -gdwarf-4 -gz' 'gcc -g -gsplit-dwarf' 'clang -g' 'gcc -g -Wl,--compress-debug-sections=zstd'; do
+		echo "$compiler"
+		read -ra words <<<"$compiler"
+		CC=${words[0]} build shapes shapes.c "${words[@]:1}"
+		record ./shapes inlines 0.2
+		mostly "$INLINED" --inline
+		mostly ';main;with_inlines$'
+		has "^  [0-9a-f]+ .* shapes.c:$(line_of shapes.c 'the inlined line')\$" opsample report -dg
+	done
+}
+
+@test "debug information that dwz has moved, and a FIFO in its place" {
+	need dwz
+	build shapes shapes.c -g
+	cp shapes twin
+	dwz -m "$PWD/common.debug" shapes twin
+	record ./shapes inlines 0.2
+	mostly "$INLINED" --inline
+	rm common.debug
+	mkfifo common.debug
+	has 'no location information' timeout 20 opsample report -lg -x
+}
+
+@test "every line agrees with eu-addr2line" {
+	need eu-addr2line
+	record -F 5000 opsample report -c --data <(forge <<<'3000000|E|1|0|7|7|a|b|c|0|0') >/dev/null
+	opsample report -dgfn -x | awk '/^  / && $4 ~ /:/ { print $1, $4 }' >ours
+	between "$(wc -l <ours)" 10 100000
+	cut -d ' ' -f 1 ours | eu-addr2line -A -e "$BIN/opsample" | sed -E 's/(:[0-9]+):[0-9]+$/\1/' >theirs
+	diff <(cut -d ' ' -f 2 ours | sed 's|.*/||') <(sed 's|.*/||' theirs)
+}
+
+@test "a rebuilt binary gives no lines, and says why" {
+	build shares shares.c -g
+	record ./shares 0.2
+	mkdir -p "old$PWD"
+	mv shares "old$PWD"
+	build shares shares.c -g -O1
+	run -0 opsample report -lg -x
+	[[ $output == *'another build'* && $output == *'(no location information)'* ]]
+	has 'shares.c:[0-9]+ +work' opsample report -lg -x --root old
+}
+
+@test "annotate --source" {
+	build_here
+	record ./shares 0.3
+	has "$HOT_LINE" opsample annotate --source
+	has '^               :#include <stdlib.h>$' opsample annotate -s
+	has ' /\* work total: +[0-9]+ +[0-9.]+ \*/$' opsample annotate -s
+	opsample annotate -s -x -o out
+	has "$HOT_LINE" cat "out$PWD/src/shares.c"
+	refused 1 'is no annotation' opsample annotate -s -x -o /
+	cmp src/shares.c "$PROGRAMS/shares.c"
+	refused 1 'leave no source file' opsample annotate -s -x --exclude-file '*.c,*.h'
+	refused 2 '--source, --assembly or both' opsample annotate
+}
+
+@test "annotate finds sources that have moved, however they were saved" {
+	build_here
+	record ./shares 0.3
+	mv src moved
+	refused 1 '--search-dirs' opsample annotate -s -x
+	opsample annotate -s -x -b "$PWD/src" -d moved >clean
+	has "$HOT_LINE" cat clean
+	sed -i '1s/^/\xef\xbb\xbf/; s/$/\r/' moved/shares.c
+	opsample annotate -s -x -b "$PWD/src" -d moved | cmp - clean
+	iconv -t UTF-16 "$PROGRAMS/shares.c" >moved/shares.c
+	refused 1 'not text in UTF-8' opsample annotate -s -i work -b "$PWD/src" -d moved
+}
+
+@test "annotate --assembly accounts for every sample of a function" {
+	build_here
+	record ./shares 0.3
+	opsample annotate --assembly -i work >listing
+	total=$(opsample report -ln -i work | awk '{ print $1 }')
+	has "<work>: /\\* work total: +$total 100.000 \\*/" cat listing
+	[[ $(awk '/^ *[0-9]+ +[0-9.]+ :/ { sum += $1 } END { print sum }' listing) == "$total" ]]
+	has '^ +:.COUNT_TO\(amount\)' opsample annotate -as -i work
+	refused 1 'binutils' env OBJDUMP=no-such-objdump opsample annotate -a -i work
+}
+
+@test "an archive has the lines and inlined frames of files that are gone" {
+	build shapes shapes.c -g
+	record sh -c './shapes inlines 0.2; shares 0.1'
+	opsample report -dg --inline >before
+	opsample archive -o all.ops
+	opsample archive -o part.ops comm:shapes
+	has "^$PWD/shapes\$" opsample archive --list-files
+	rm -r shapes opsample_data
+	opsample report -dg --inline archive:all.ops | diff before -
+	mostly "$INLINED" --inline --data part.ops
+	lacks /shares\" opsample info --json --data part.ops
+}
+
+@test "--debuginfod brings names and lines, and only when asked" {
+	need debuginfod
+	build_here
+	mkdir served
+	cp shares served
+	strip shares
+	record ./shares 0.3
+	free_port
+	# debuginfod cannot be told to listen on loopback alone, so it gets a network of its own.
+	unshare --net true || skip "cannot make a network namespace"
+	export port DEBUGINFOD_URLS=http://127.0.0.1:$port DEBUGINFOD_CACHE_PATH=$PWD/cache
+	# shellcheck disable=SC2016 # for the inner shell
+	unshare --net bash -ec '
+		ip link set lo up
+		DEBUGINFOD_URLS= timeout 60 debuginfod -F -p "$port" -d :memory: served >server.log 2>&1 3>&- &
+		trap "kill $!" EXIT
+		until curl -s "$DEBUGINFOD_URLS/metrics" | grep -q "^found_debuginfo_total"; do kill -0 $!; sleep 0.1; done
+		opsample report -lg -x >unasked
+		opsample report -lg -x --debuginfod >asked'
+	lacks work cat unasked
+	has 'shares.c:[0-9]+ +work$' cat asked
+	DEBUGINFOD_URLS='' refused 1 'set DEBUGINFOD_URLS' opsample report -l --debuginfod
+}

@@ -1,0 +1,129 @@
+# Whole stacks from programs without frame pointers.
+load helpers
+
+WALKERS=(copy)
+
+# whole_with SHAPE-AND-NUMBER REGEX: each walker finds that stack, from the entry point on.
+whole_with() {
+	local shape walker
+
+	read -ra shape <<<"$1"
+	for walker in "${WALKERS[@]}"; do
+		record --unwind "$walker" "${PROGRAM:-shapes}" "${shape[0]}" 0.3 "${shape[@]:1}"
+		mostly "^shapes;_start;(.*;)?main;$2"
+	done
+}
+
+@test "three callers get their 60, 30 and 10 percent" {
+	record --callgraph shares 2
+	share_is 55 65 '^shares;_start;.*;main;sixty;work'
+	share_is 25 35 '^shares;_start;.*;main;thirty;work'
+	share_is 6 14 '^shares;_start;.*;main;ten;work'
+	between "$(info '.whole_stacks / .samples')" 0.98 1
+	between "$(info .samples)" 1500 4000
+}
+
+@test "recursion 900 deep, frame for frame" {
+	whole_with 'recursion 900' 'recursion;(descend;)+spin;leaf$'
+	[[ $(opsample export --format folded --top 1 | grep -o descend | wc -l) == 900 ]]
+}
+
+@test "alloca and a realigned stack" {
+	whole_with alloca 'with_alloca;spin;leaf$'
+}
+
+@test "a call that ends its function" {
+	whole_with noreturn 'ends_in_call;never_returns;spin;leaf$'
+}
+
+@test "a signal handler" {
+	whole_with signal 'in_signal;raise;.*;handler;spin;leaf$'
+}
+
+@test "the vdso" {
+	whole_with vdso in_vdso
+	share_is 10 100 . --weight samples 'lib-image:[vdso]'
+	has '\[vdso\] ' opsample report -l
+}
+
+@test "assembly without unwind information keeps its caller" {
+	whole_with assembly 'in_assembly;bare_assembly$'
+	between "$(info '.guessed_stacks / .samples')" 0.8 1
+}
+
+@test "generated code is crossed by its frame pointer, and shows no address" {
+	whole_with generated 'in_generated;anon-[0-9]+\+0x[0-9a-f]$'
+}
+
+@test "a static binary" {
+	build shapes shapes.c -static
+	PROGRAM=./shapes whole_with signal 'in_signal;raise;.*handler;spin;leaf$'
+}
+
+@test ".debug_frame, in the binary and in its debug file" {
+	build shapes shapes.c -g -gz -fno-asynchronous-unwind-tables
+	PROGRAM=./shapes whole_with 'recursion 3' 'recursion;descend;descend;descend;spin;leaf$'
+	objcopy --only-keep-debug shapes shapes.debug
+	objcopy --strip-all --add-gnu-debuglink=shapes.debug shapes
+	PROGRAM=./shapes whole_with 'recursion 3' 'recursion;descend;descend;descend;spin;leaf$'
+}
+
+@test "frame pointers alone" {
+	build shapes shapes.c -O0 -fno-omit-frame-pointer -fno-asynchronous-unwind-tables
+	PROGRAM=./shapes whole_with 'recursion 2' 'recursion;descend;descend;spin;leaf$'
+}
+
+@test "a binary without section headers" {
+	need llvm-objcopy
+	llvm-objcopy --strip-sections "$BIN/shares" shares
+	record ./shares 0.3
+	never '\[cut\];shares\+'
+	share_is 50 70 "shares\\+0x$(nm "$BIN/shares" | sed -n 's/^0*\(.*\) t sixty/\1/p');"
+}
+
+@test "a 32-bit program" {
+	need_x86
+	build shapes shapes.c -m32 -idirafter /usr/include/x86_64-linux-gnu || skip "no 32-bit C library"
+	./shapes spin 0 || skip "this kernel runs no 32-bit programs"
+	PROGRAM=./shapes whole_with 'recursion 2' 'recursion;descend;descend;spin;leaf$'
+}
+
+@test "kernel frames sit on top of the user stack" {
+	need_root
+	whole_with kernel 'in_kernel;[^;]*read[^;]*;.*vfs_read_\[k\]'
+}
+
+@test "code with neither tables nor frame pointers is cut, and says so" {
+	need_x86
+	build shapes shapes.c -fno-asynchronous-unwind-tables
+	run -0 opsample ./shapes recursion 0.3 5
+	[[ $output == *'stacks are cut'*'unwind tables'* ]]
+	mostly '^shapes;\[cut\];leaf$'
+}
+
+@test "a stack larger than its copy is cut, and says so" {
+	record --unwind copy shapes big-frame 0.3
+	mostly '^shapes;\[cut\];big_frame;spin;leaf$'
+	between "$(info '.cut_reasons.stack_size / .samples')" 0.8 1
+	record --unwind copy --stack-size 1k shapes recursion 0.3 200
+	mostly '^shapes;\[cut\];descend;'
+}
+
+@test "--callgraph=DEPTH keeps the innermost frames, and =0 the address alone" {
+	record --callgraph=3 shapes recursion 0.3 9
+	mostly '^shapes;\[cut\];descend;spin;leaf$'
+	record --callgraph=0 shapes recursion 0.3 9
+	mostly '^shapes;leaf$'
+	[[ $(info '.whole_stacks + .cut_stacks') == 0 ]]
+}
+
+@test "--unwind fp keeps the caller of a frameless leaf, and goes on past its copy" {
+	build shapes shapes.c -fno-omit-frame-pointer -momit-leaf-frame-pointer
+	record --unwind fp ./shapes recursion 0.3 2
+	mostly '^shapes;_start;.*;main;recursion;descend;descend;spin;leaf$'
+	record --unwind fp ./shapes big-frame 0.3
+	mostly ';main;big_frame;spin;leaf$'
+	record --unwind fp ./shapes recursion 0.3 100
+	[[ $(opsample export --format folded --top 1 | grep -o descend | wc -l) == 100 ]]
+	[[ $(info '.walkers.fp == .samples') == true ]]
+}

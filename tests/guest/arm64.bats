@@ -1,0 +1,87 @@
+# arm64, cross-built, on an emulated PMU that raises real overflow interrupts.
+load helpers
+
+WALKERS=(copy)
+
+setup_file() {
+	local root=$BATS_FILE_TMPDIR/root cc=(aarch64-linux-gnu-gcc "--sysroot=$SYSROOT" -O2 -fomit-frame-pointer)
+
+	can_boot aarch64 arm64 linux-image-cloud-arm64 || return 0
+	guest_machine=aarch64
+	fetch_kernel arm64 linux-image-cloud-arm64
+	fetch_sysroot
+	cross_build "$TOP" "$BUILD/arm64"
+	add_program "$root" "$SYSROOT" "$BUILD"/arm64/{opsample,tests/unit/unit} "$(find "$SYSROOT" -name busybox -type f -path '*/bin/*')"
+	cp "$SYSROOT"/usr/lib/aarch64-linux-gnu/libstdc++.so.6 "$root/lib"
+	add_libraries "$root" "$SYSROOT" "$root/lib/libstdc++.so.6"
+	"${cc[@]}" -o "$root/bin/shares" "$PROGRAMS/shares.c"
+	"${cc[@]}" -o "$root/bin/shapes" "$PROGRAMS/shapes.c"
+	"${cc[@]}" -o "$root/bin/static-shapes" -static "$PROGRAMS/shapes.c"
+	boot "$root" "$GUEST_FILES/arm64.sh" "$OUT" -smp 1 -icount shift=0
+}
+
+@test "arm64: unwind tables and symbols agree with libdw" {
+	in_results
+	ended_with 0 cfi 'OK \] cfi_of_libstdcxx'
+	ended_with 0 symbols 'OK \] symbols_of_libc'
+}
+
+@test "arm64: event names mean Arm's counters" {
+	in_results
+	prints cat encode.log <<-END
+		type=4 config=0x11 period=9
+		type=4 config=0x8 period=9
+		type=4 config=0x11 period=9
+		type=4 config=0x3 period=9
+		status 0
+	END
+	ended_with 0 list '^\+ CPU_CYCLES'
+	ended_with 0 list '^- cache-misses'
+	ended_with 125 lacking 'this CPU cannot sample cache-misses'
+}
+
+@test "arm64: the default event is cycles, at about the default rate" {
+	in_results
+	[[ $(info '.events[0].name' --data default.ops) == CPU_CYCLES ]]
+	between "$(info .samples --data default.ops)" 300 700
+}
+
+@test "arm64: cycles and instructions give the shares, and their ratio" {
+	in_results
+	for event in CPU_CYCLES INST_RETIRED; do
+		share_is 55 65 '^shares;_start;.*;main;sixty;work' --data both.ops "event:$event"
+		share_is 25 35 ';main;thirty;work' --data both.ops "event:$event"
+		share_is 6 14 ';main;ten;work' --data both.ops "event:$event"
+	done
+	between "$(opsample report -nx --ratio INST_RETIRED/CPU_CYCLES --data both.ops | awk '$NF == "work" { print $5 }')" 0.9 1.1
+}
+
+@test "arm64: the kernel and user fields filter" {
+	in_results
+	share_is 0 10 '_\[k\]$' --data user.ops
+	share_is 90 100 '_\[k\]$' --data kernel.ops
+	share_is 30 100 '^\[page fault\];_start;.*;touch_pages;' --data kernel.ops --split syscall
+}
+
+@test "arm64: more events than counters are multiplexed, and say so" {
+	in_results
+	ended_with 0 many 'r11 was multiplexed|r8 was multiplexed'
+	between "$(info '[.events[].counted_percent] | min' --data many.ops)" 10 95
+}
+
+@test "arm64: whole stacks through every shape" {
+	in_results
+	for walker in "${WALKERS[@]}"; do
+		whole() { mostly "shapes;_start;(.*;)?main;$2" --data "$1-$walker.ops"; }
+		whole alloca 'with_alloca;spin;leaf'
+		whole noreturn 'ends_in_call;never_returns;spin;leaf'
+		whole signal 'in_signal;raise;.*handler;spin;leaf'
+		whole static 'in_signal;raise;.*handler;spin;leaf'
+		whole vdso in_vdso
+		whole plt in_plt
+		whole kernel 'in_kernel;.*;__arm64_sys_read_\[k\]'
+		whole assembly 'in_assembly;bare_assembly'
+		whole recursion 'recursion;(descend;)+spin;leaf'
+		share_is 1 90 ';main;in_plt;wcslen@plt$' --data "plt-$walker.ops"
+	done
+}

@@ -1,0 +1,137 @@
+# Boots Debian's kernel under QEMU, runs a script there, and brings back the files that it wrote.
+#
+# Kernels and libraries are downloaded and unpacked into a cache. Nothing is installed.
+
+GUEST_FILES=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/opsample-tests
+SYSROOT=$CACHE/sysroot-arm64
+
+ARM64_PACKAGES=(
+	busybox-static libc6-dev libpfm4-dev libelf-dev libdw-dev libpopt-dev libzstd-dev liblzma-dev
+	libiberty-dev libjansson-dev libunistring-dev libcmocka-dev libbpf-dev libstdc++6
+)
+
+# apt_for ARCHITECTURE PROGRAM ARGUMENT...: with package lists of its own, and nothing installed.
+apt_for() {
+	local state=$CACHE/apt-$1 options
+
+	options=(
+		"-oAPT::Architecture=$1" "-oAPT::Architectures=$1" "-oDir::State::Lists=$state/lists"
+		"-oDir::Cache=$state/cache" "-oDir::State::status=$state/status" -oDebug::NoLocking=1
+		"-oAPT::Sandbox::User=$(id -un)"
+	)
+	if [[ -z $(find "$state/status" -mtime -1 2>/dev/null) ]]; then
+		mkdir -p "$state/lists/partial" "$state/cache/archives/partial"
+		: >"$state/status"
+		apt-get "${options[@]}" -qq update >&2 || rm "$state/status"
+	fi
+	"$2" "${options[@]}" "${@:3}"
+}
+
+# unpack ARCHITECTURE FOLDER PACKAGE...
+unpack() {
+	local package
+
+	rm -rf "$2.new"
+	mkdir -p "$2.new"
+	(cd "$2.new" && apt_for "$1" apt-get -qq download "${@:3}") || return
+	for package in "$2.new"/*.deb; do
+		dpkg -x "$package" "$2.new" && rm "$package" || return
+	done
+	mv "$2.new" "$2"
+}
+
+# fetch_kernel ARCHITECTURE METAPACKAGE: sets kernel (a folder) and release.
+fetch_kernel() {
+	kernel=$CACHE/$2
+	[[ -d $kernel ]] ||
+		unpack "$1" "$kernel" "$(apt_for "$1" apt-cache depends "$2" | awk '/Depends: linux-image/ { print $2; exit }')" ||
+		return
+	release=$(basename "$kernel"/boot/vmlinuz-*)
+	release=${release#vmlinuz-}
+}
+
+fetch_sysroot() {
+	local packages link
+
+	[[ -d $SYSROOT ]] && return
+	mapfile -t packages < <(apt_for arm64 apt-get -s --no-install-recommends install "${ARM64_PACKAGES[@]}" |
+		awk '/^Inst/ { print $2 }')
+	unpack arm64 "$SYSROOT" "${packages[@]}" || return
+	find "$SYSROOT" -type l -lname '/*' | while read -r link; do
+		ln -sfnr "$SYSROOT$(readlink "$link")" "$link"
+	done
+}
+
+# cross_build SOURCE-FOLDER BUILD-FOLDER
+cross_build() {
+	mkdir -p "$2"
+	[[ -f $2/Makefile ]] || (cd "$2" && PKG_CONFIG_SYSROOT_DIR=$SYSROOT \
+		PKG_CONFIG_LIBDIR=$SYSROOT/usr/lib/aarch64-linux-gnu/pkgconfig "$1/configure" --quiet \
+		--host=aarch64-linux-gnu CC="aarch64-linux-gnu-gcc --sysroot=$SYSROOT" CFLAGS=-O1 \
+		--enable-werror --without-libdebuginfod)
+	make -s -C "$2" -j "$(nproc)" opsample tests/unit/unit >/dev/null
+}
+
+# add_program ROOT SYSROOT FILE...: into ROOT/bin, with the libraries that they need from SYSROOT.
+add_program() {
+	local file
+
+	mkdir -p "$1/bin" "$1/lib"
+	for file in "${@:3}"; do
+		cp "$file" "$1/bin"
+		add_libraries "$1" "$2" "$file"
+	done
+}
+
+add_libraries() {
+	local name found
+
+	for name in $(readelf -dl "$3" | sed -n 's/.*NEEDED.*\[\(.*\)\]/\1/p; s,.*interpreter: .*/\(.*\)\],\1,p'); do
+		[[ -e $1/lib/$name ]] && continue
+		found=$(find "$2"/{,usr/}lib/"$guest_machine"-linux-gnu/ -maxdepth 1 -name "$name" -print -quit)
+		cp "$found" "$1/lib"
+		add_libraries "$1" "$2" "$found"
+	done
+}
+
+# add_modules ROOT NAME...
+add_modules() {
+	local name
+
+	mkdir -p "$1/lib/modules/$release"
+	for name in "${@:2}"; do
+		find "$kernel" -name "$name.ko*" -exec cp {} "$1/lib/modules/$release" \;
+	done
+}
+
+# boot ROOT SCRIPT OUTPUT-FOLDER QEMU-ARGUMENT...
+boot() {
+	local console=ttyS0 machine=(-cpu qemu64)
+
+	[[ $guest_machine == aarch64 ]] && console=ttyAMA0 machine=(-M virt -cpu cortex-a57)
+	mkdir -p "$3"
+	cp "$GUEST_FILES/init" "$1"
+	cp "$2" "$1/script"
+	ln -sfn lib "$1/lib64"
+	(cd "$1" && find . | cpio --quiet -o -H newc -R 0:0) >"$3/initrd"
+	timeout 600 "qemu-system-$guest_machine" -accel tcg "${machine[@]}" -m 1024 -nodefaults -nic none \
+		-display none -no-reboot -serial "file:$3/console" -kernel "$kernel/boot/vmlinuz-$release" \
+		-initrd "$3/initrd" -append "console=$console quiet panic=-1 cryptomgr.notests" "${@:4}" </dev/null
+	rm "$3/initrd"
+	tr -d '\r' <"$3/console" | sed -n '/^BEGIN FILES$/,/^END FILES$/{//!p}' | base64 -d | tar -xz -C "$3" ||
+		{ tail -n 30 "$3/console" && false; }
+}
+
+# prepare_x86_root ROOT OPSAMPLE PROGRAM-SOURCE...
+prepare_x86_root() {
+	local source
+
+	guest_machine=x86_64
+	fetch_kernel amd64 linux-image-amd64 || return
+	add_program "$1" / "$2" /bin/busybox
+	for source in "${@:3}"; do
+		gcc -O2 -g -pthread -o "$1/bin/$(basename "$source" .c)" "$source"
+	done
+	add_modules "$1" af_alg algif_hash wp512
+}

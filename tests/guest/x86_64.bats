@@ -1,0 +1,95 @@
+# Debian's own kernel, with KASLR, modules and all of a machine to record.
+load helpers
+
+setup_file() {
+	local root=$BATS_FILE_TMPDIR/root
+
+	can_boot x86_64 amd64 linux-image-amd64 || return 0
+	install_programs
+	prepare_x86_root "$root" "$BUILD/opsample" "$PROGRAMS"/{shares,shapes,family,module_load,bpf_load}.c
+	boot "$root" "$GUEST_FILES/x86_64.sh" "$OUT" -smp 2
+
+	# A second boot has another slide than the one that the stand-in was made from.
+	"$TOP/tests/tools/make-vmlinux" "$OUT/kallsyms" "$(info '.images[] | select(.path == "/proc/kallsyms") | .build_id' --data "$OUT/system.ops")" \
+		"$root/vmlinux" vfs_read
+	cp "$root/vmlinux" "$root/lib/modules/$release/wp512.ko"* "$OUT"
+	echo 'record vmlinux --vmlinux /vmlinux -F 250 shapes kernel 1; record kallsyms -F 250 shapes kernel 1' >"$BATS_FILE_TMPDIR/second.sh"
+	boot "$root" "$BATS_FILE_TMPDIR/second.sh" "$OUT" -smp 2
+}
+
+@test "--system-wide sees old and new processes, with whole stacks" {
+	in_results
+	ended_with 0 system 'Profiling done'
+	share_is 45 75 '^shares;_start;.*;main;sixty;work' --data system.ops comm:shares
+	mostly '^module_load;_start;.*;main;hash_once;' --data system.ops comm:module_load
+	between "$(info '.whole_stacks / .samples' --data system.ops)" 0.95 1
+}
+
+@test "idle time and kernel threads are the kernel's" {
+	in_results
+	mostly '^swapper;.*do_idle_\[k\]' --data system.ops comm:swapper
+	share_is 5 90 '^\[idle\];' --data system.ops --split syscall
+	has '^ +[0-9]+ +[0-9.]+ kallsyms$' opsample report --data system.ops
+}
+
+@test "a module that loads during the run has its names" {
+	in_results
+	share_is 30 100 ';hash_sendmsg_\[k\];.*wp512_process_buffer_\[k\]' --data system.ops comm:module_load
+	has ' wp512 +module_load +wp512_process_buffer$' opsample report -l --data system.ops
+}
+
+@test "a module's code is found through --image-path, compressed or not" {
+	in_results
+	for pack in cat gzip xz zstd; do
+		rm -rf modules
+		mkdir -p modules/crypto
+		"$pack" <wp512.ko >"modules/crypto/wp512.ko.$pack"
+		has '^ +[0-9]+ +[0-9.]+ : +[0-9a-f]+:.(xor|mov)' \
+			opsample annotate -a -i wp512_process_buffer --image-path modules --data module.ops
+	done
+	refused 1 '--image-path' opsample annotate -a -i wp512_process_buffer --data module.ops --root modules
+}
+
+@test "gprof2dot draws the call graph from user space into the module" {
+	in_results
+	need gprof2dot
+	opsample report -cl --callgraph --data module.ops | gprof2dot -f oprofile >graph.dot
+	has 'wp512\\nwp512_process_buffer' cat graph.dot
+	has 'module_load\\nmain' cat graph.dot
+	dot -Tpng -o graph.png graph.dot
+}
+
+@test "a BPF program that loads during the run has its name" {
+	in_results
+	ended_with 0 bpf
+	share_is 20 100 ';bpf_prog_[0-9a-f]+_busy_filter_\[k\]' --data bpf.ops
+}
+
+@test "--cgroup" {
+	in_results
+	mostly '^shares;_start;.*;work' --data cgroup.ops
+	never shapes --data cgroup.ops
+}
+
+@test "a vmlinux fits whatever the slide, at record time and at report time" {
+	in_results
+	mostly ';in_kernel;.*;made_vfs_read_\[k\]' --data vmlinux.ops
+	has 'made.c:100 +vmlinux +vfs_read$' opsample report -cg --vmlinux vmlinux --data kallsyms.ops
+	address() { opsample report -cwn --data "$1" | awk '/^f.* vfs_read$/ { print $1; exit }'; }
+	[[ $(address kallsyms.ops) == ffffffff81* ]]
+}
+
+@test "hidden addresses give one honest frame" {
+	in_results
+	ended_with 0 hidden kptr_restrict
+	mostly ';in_kernel;[^;]*;/no-vmlinux_\[k\]$' --data hidden.ops
+}
+
+@test "an ordinary user is told the sysctl, and can record once it is 2" {
+	in_results
+	ended_with 125 forbidden 'sysctl kernel.perf_event_paranoid=2'
+	ended_with 1 forbidden-doctor 'fix: sudo sysctl kernel.perf_event_paranoid=2'
+	ended_with 1 not-system 'run as root'
+	ended_with 0 doctor '^ok +kernel symbols'
+	mostly '^shares;_start;.*;work$' --data user.ops
+}

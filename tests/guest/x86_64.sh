@@ -1,0 +1,38 @@
+# shellcheck shell=dash
+# What the x86-64 guest does. x86_64.bats judges the results.
+
+# One process from before the start, and one that loads a module after the symbols were read.
+shares 30 &
+early=$!
+sleep 0.3
+record system --system-wide --duration 6 -F 250 &
+sleep 2.5
+module_load 1
+kill $early
+wait
+
+record bpf -F 250 bpf_load 1
+module_load 30 &
+record module --pid $! --callgraph -F 250 --duration 2
+kill $!
+
+mkdir /sys/fs/cgroup/shop
+shapes spin 30 &
+outsider=$!
+sh -c 'echo $$ >/sys/fs/cgroup/shop/cgroup.procs; exec shares 30' &
+sleep 0.3
+record cgroup --cgroup /shop -F 250 --duration 1.5
+kill $! $outsider
+
+step doctor opsample doctor
+step forbidden su nobody -c 'opsample true'
+step forbidden-doctor su nobody -c 'opsample doctor'
+echo 2 >/proc/sys/kernel/perf_event_paranoid
+step not-system su nobody -c 'opsample --system-wide'
+step user su nobody -c 'opsample --data user.ops -F 250 shares 1'
+
+echo 2 >/proc/sys/kernel/kptr_restrict
+record hidden -F 250 shapes kernel 0.5
+echo 0 >/proc/sys/kernel/kptr_restrict
+
+grep -A 4 -E ' (_stext|vfs_read)$' /proc/kallsyms >kallsyms

@@ -1,0 +1,93 @@
+# Stock servers on loopback, and loads for them, for the tests and the benchmark.
+#
+# start_SERVER FOLDER sets server_pid and port; load_SERVER SECONDS keeps it busy for that long.
+# A server ends with stop_server, or by itself after ten minutes.
+
+free_port() {
+	port=$((20000 + RANDOM % 10000))
+	while accepts_connections; do port=$((port + 1)); done
+}
+
+accepts_connections() {
+	(: <"/dev/tcp/127.0.0.1/$port") 2>/dev/null
+}
+
+serve() {
+	local log=$1
+	shift
+	timeout -s INT 600 "$@" >"$log" 2>&1 3>&- &
+	server_guard=$!
+	for _ in {1..200}; do
+		accepts_connections && break
+		sleep 0.05
+	done
+	server_pid=$(pgrep -P "$server_guard")
+}
+
+stop_server() {
+	[[ ${server_guard:-} ]] || return 0
+	kill -INT "$server_pid"
+	wait "$server_guard" || true
+	server_guard=
+}
+
+start_redis() {
+	free_port
+	serve "$1/redis.log" redis-server --bind 127.0.0.1 --port "$port" --save '' --dir "$1"
+}
+
+load_redis() {
+	timeout "$1" redis-benchmark -p "$port" -l -q -n 20000 -r 10000 -P 16 \
+		-t set,get,incr,lpush,lpop,sadd,hset,zadd >/dev/null || true
+}
+
+start_nginx() {
+	free_port
+	chmod a+rx "$1"
+	seq 2000 >"$1/index.html"
+	cat >"$1/nginx.conf" <<-END
+		daemon off;
+		worker_processes 2;
+		pid $1/nginx.pid;
+		events {}
+		http {
+			access_log off;
+			$(for kind in client_body proxy fastcgi uwsgi scgi; do echo "${kind}_temp_path $1/$kind;"; done)
+			server { listen 127.0.0.1:$port; root $1; }
+		}
+	END
+	serve "$1/nginx.log" "$(PATH=$PATH:/usr/sbin command -v nginx)" -e stderr -c "$1/nginx.conf"
+}
+
+load_nginx() {
+	wrk -t 1 -c 16 -d "$1s" "http://127.0.0.1:$port/" >/dev/null
+}
+
+start_postgres() {
+	local as_owner=() versions=(/usr/lib/postgresql/*/bin)
+
+	postgres_bin=${versions[-1]}
+	mkdir "$1/postgres"
+	if ((EUID == 0)); then # which PostgreSQL refuses to run as
+		chown nobody "$1/postgres"
+		as_owner=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
+	fi
+	free_port
+	"${as_owner[@]}" env -C / "$postgres_bin/initdb" --no-sync -A trust -U test "$1/postgres" >/dev/null
+	serve "$1/postgres.log" "${as_owner[@]}" env -C / "$postgres_bin/postgres" -D "$1/postgres" \
+		-h 127.0.0.1 -p "$port" -k "$1/postgres" -F
+	for _ in {1..200}; do
+		"$postgres_bin/pg_isready" -q -h 127.0.0.1 -p "$port" && break
+		sleep 0.05
+	done
+	pgbench_on_server -i -q -s 5 2>/dev/null
+}
+
+pgbench_on_server() {
+	"$postgres_bin/pgbench" -h 127.0.0.1 -p "$port" -U test "$@" postgres
+}
+
+# Prints the transactions a second.
+load_postgres() {
+	pgbench_on_server -n -S -c 4 -T "$1" | awk '$1 == "tps" { print $3 }'
+}
