@@ -39,6 +39,15 @@ MAY_USE([libdebuginfod], [DEBUGINFOD], [libdebuginfod], [--debuginfod])
 AS_IF([test "$have_libdebuginfod" = yes],
 	[AC_DEFINE([HAVE_LIBDEBUGINFOD], [1], [Define to fetch debug files.])])
 
+MAY_USE([libbpf], [LIBBPF], [libbpf >= 1.0], [the BPF walker])
+AC_ARG_VAR([CLANG], [the clang that compiles the BPF walker])
+AC_CHECK_PROGS([CLANG], [clang])
+AS_IF([test "$have_libbpf" = yes && test -z "$CLANG"],
+	[AS_IF([test "$with_libbpf" = yes], [AC_MSG_ERROR([the BPF walker needs clang])])
+	have_libbpf=no LIBBPF_LIBS=])
+AS_IF([test "$have_libbpf" = no], [AC_MSG_NOTICE([building without the BPF walker])])
+AM_CONDITIONAL([HAVE_LIBBPF], [test "$have_libbpf" = yes])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_NOTICE(['make check' will need cmocka])])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])

@@ -135,6 +135,12 @@ bool machine_has_capability(int capability)
 	       (sets[CAP_TO_INDEX(capability)].effective & 1U << capability % 32);
 }
 
+bool machine_allows_bpf(void)
+{
+	return machine_has_capability(CAP_SYS_ADMIN) ||
+	       (machine_has_capability(CAP_BPF) && machine_has_capability(CAP_PERFMON));
+}
+
 void machine_hybrid_pmus(const char *pmu_folder, id_vector *ret)
 {
 	// Arm needs none of this: there the kernel finds the PMU of the CPU by itself.

@@ -36,6 +36,9 @@ int machine_try_perf(void);
 bool machine_allows_kernel(void);
 bool machine_has_capability(int capability);
 
+/** Whether we may load tracing programs and open events on whole CPUs. */
+bool machine_allows_bpf(void);
+
 /** Returns the descriptor, closed on exec, or a negative errno. */
 int perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, unsigned long flags);
 

@@ -58,7 +58,7 @@ struct scope {
 
 static size_t wanted_ring_size(const struct sampler_config *config, size_t cpu_count)
 {
-	size_t limit = config->programs ? MAX_RING_SIZE_WITH_PROGRAMS : MAX_RING_SIZE;
+	size_t limit = config->take_output ? MAX_RING_SIZE_WITH_PROGRAMS : MAX_RING_SIZE;
 	size_t size = USUAL_RING_SIZE;
 	u64 rate = 0;
 
@@ -82,7 +82,7 @@ static void close_rings(struct sampler *sampler)
 static int open_rings_of_size(struct sampler *sampler, const id_vector *cpus, size_t size)
 {
 	size_t watermark =
-		sampler->config.programs ? MIN(WATERMARK_WITH_PROGRAMS, size / 4) : size / 4;
+		sampler->config.take_output ? MIN(WATERMARK_WITH_PROGRAMS, size / 4) : size / 4;
 	struct ring ring;
 
 	vector_each(cpu, cpus) {
@@ -171,8 +171,11 @@ void sampler_destroy(struct sampler *sampler)
 	if (!sampler)
 		return;
 	stream_destroy(sampler->stream);
-	table_each(event, &sampler->events)
+	// A program's link keeps its event open, so closing alone might not stop it.
+	table_each(event, &sampler->events) {
+		ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
 		close(event->fd);
+	}
 	close_rings(sampler);
 	table_clear(&sampler->events.base);
 	table_clear(&sampler->threads.base);
@@ -205,15 +208,20 @@ static int open_event(struct sampler *sampler, const struct scope *scope, const 
 	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 
 	AUTO_CLOSE int fd = perf_open(attr, scope->pid, (int)ring->cpu, scope->flags);
-	bool has_program = sampler->config.programs && event->event != NO_EVENT;
+	const struct sampler_config *config = &sampler->config;
 
 	if (fd < 0)
 		return fd;
 	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ||
-	    ioctl(fd, PERF_EVENT_IOC_ID, &event->id) ||
-	    (has_program &&
-	     ioctl(fd, PERF_EVENT_IOC_SET_BPF, sampler->config.programs[event->event])) ||
-	    (scope->start == START_AT_ONCE && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0)))
+	    ioctl(fd, PERF_EVENT_IOC_ID, &event->id))
+		return -errno;
+
+	int err = config->attach_program && event->event != NO_EVENT
+			  ? config->attach_program(config->context, event->event, fd)
+			  : 0;
+	if (err)
+		return err;
+	if (scope->start == START_AT_ONCE && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
 		return -errno;
 	event->fd = TAKE_FD(fd);
 	event->attachment = scope->attachment;
@@ -264,7 +272,7 @@ static int attach_on_cpu(struct sampler *sampler, const struct scope *scope, str
 		return err ? refusal_explain(err, NULL, scope->attachment ? scope->pid : -1, error)
 			   : 0;
 	}
-	if (sampler->config.programs && (err = open_output(sampler, ring)))
+	if (sampler->config.take_output && (err = open_output(sampler, ring)))
 		return refusal_explain(err, NULL, -1, error);
 
 	for (u32 i = 0; i < specs->count; i++) {
@@ -374,8 +382,10 @@ bool sampler_next(struct sampler *sampler, struct record *ret)
 				   ret) ||
 		    is_duplicate(sampler, ret, event->attachment))
 			continue;
+		// A program's output begins with the number of the event that it ran for.
 		if (ret->type == RECORD_SAMPLE)
-			ret->sample.event = event->event;
+			ret->sample.event =
+				event->is_output ? *(const u32 *)ret->sample.raw.at : event->event;
 		return true;
 	}
 	return false;

@@ -13,10 +13,10 @@ struct sampler_config {
 	u32 stack_size;
 
 	/*
-	 * For each event, a BPF program that decides on its samples, or NULL. What the programs
-	 * emit arrives as samples with raw data, through the events given to @take_output.
+	 * Each may be NULL. The first gives an event a BPF program that decides on its samples.
+	 * What that emits through the events given to the second arrives as samples with raw data.
 	 */
-	const int *programs;
+	int (*attach_program)(void *context, u32 event, int event_fd);
 	int (*take_output)(void *context, u32 cpu, int event_fd);
 	void *context;
 };

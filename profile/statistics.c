@@ -74,9 +74,11 @@ const struct cut_reason *cut_reason_of(enum stack_end end)
 				      "raise --callgraph=DEPTH, or kernel.perf_event_max_stack for "
 				      "kernel and fp stacks" },
 		[STACK_CUT_COPY] = { "stack_size", "larger than the copy of the stack",
-				     "raise --stack-size, up to 64k" },
-		[STACK_CUT_UNREADABLE] = { "unreadable", "partly out of memory",
-					   "none: a sample cannot wait for a page fault" },
+				     "record with the BPF walker, as root, or raise --stack-size "
+				     "up to 64k" },
+		[STACK_CUT_UNREADABLE] = { "unreadable", "on memory that could not be read",
+					   "the BPF walker, as root, gets past all but pages that "
+					   "are not in memory" },
 		[STACK_CUT_NO_RULE] = { "no_rule", "through code that cannot be unwound",
 					"build it with unwind tables, or with frame pointers for "
 					"--unwind fp and JIT code" },

@@ -248,8 +248,10 @@ static long count_uevents(void)
 	return kernel_file_number("/sys/kernel/uevent_seqnum", 0);
 }
 
-static void load(struct kernel *kernel)
+void kernel_load(struct kernel *kernel)
 {
+	if (kernel->is_loaded)
+		return;
 	kernel->is_loaded = true;
 	kernel->uevent_count = count_uevents();
 	list_modules(&kernel->modules);
@@ -358,8 +360,7 @@ static bool find_in_module(struct kernel *kernel, u64 address, struct kernel_pla
 
 void kernel_find(struct kernel *kernel, u64 address, struct kernel_place *ret)
 {
-	if (!kernel->is_loaded)
-		load(kernel);
+	kernel_load(kernel);
 	if (kernel->is_hidden)
 		*ret = (struct kernel_place){ KERNEL_HIDDEN, "/no-vmlinux",
 					      .function = "/no-vmlinux" };

@@ -29,7 +29,9 @@ int kernel_create(const char *vmlinux, const struct notes *notes, struct kernel 
 struct kernel *kernel_create_hidden(void);
 void kernel_destroy(struct kernel *kernel);
 
-/** The first call reads the symbols. */
+/** Read the symbols now. Otherwise the first search does. */
+void kernel_load(struct kernel *kernel);
+
 void kernel_find(struct kernel *kernel, u64 address, struct kernel_place *ret);
 
 /** Time has passed, so modules may have come or gone. */

@@ -14,6 +14,7 @@ enum {
 	KEY_DATA,
 	KEY_UNWIND,
 	KEY_STACK_SIZE,
+	KEY_TABLE_MEMORY,
 	KEY_USER_ONLY,
 	KEY_KERNEL_ONLY,
 	KEY_NO_VMLINUX,
@@ -44,7 +45,9 @@ static const struct poptOption sampling_flags[] = {
 	FLAG("callgraph", 'g',
 	     "record stacks, which is the default; --callgraph=DEPTH limits them (1024), and =0 "
 	     "turns them off"),
-	FLAG_WITH("unwind", KEY_UNWIND, "WALKER", "auto, copy or fp"),
+	FLAG_WITH("unwind", KEY_UNWIND, "WALKER", "auto, bpf, copy or fp"),
+	FLAG_WITH("table-memory", KEY_TABLE_MEMORY, "SIZE",
+		  "for the unwind tables of 'bpf' (16M; 32M for a cgroup or the system)"),
 	FLAG_WITH("stack-size", KEY_STACK_SIZE, "SIZE",
 		  "bytes of stack that 'copy' takes with each sample (64k)"),
 	FLAG("user-only", KEY_USER_ONLY, "leave out samples in the kernel"),
@@ -198,13 +201,24 @@ static int set_stack_size(struct record_options *options, const char *text, stru
 	return err;
 }
 
+static int set_table_memory(struct record_options *options, const char *text, struct error *error)
+{
+	int err = parse_size(text, &options->table_memory, error);
+
+	if (!err && (options->table_memory < 64 * KIB || options->table_memory > 2048 * MIB))
+		return fail(error, -EINVAL, "--table-memory takes 64k to 2G, not %s", text);
+	options->table_memory = roundup(options->table_memory, 64 * KIB); // whole pages of any size
+	return err;
+}
+
 static int set_walker(struct record_options *options, const char *name, struct error *error)
 {
-	u32 walker;
-	int err = cli_choose("--unwind", name, CHOICES("auto", "copy", "fp"), &walker, error);
+	static const enum walker walkers[] = { WALKER_NONE, WALKER_BPF, WALKER_COPY, WALKER_FP };
+	u32 choice = 0;
+	int err =
+		cli_choose("--unwind", name, CHOICES("auto", "bpf", "copy", "fp"), &choice, error);
 
-	if (!err)
-		options->walker = walker;
+	options->walker = walkers[choice];
 	return err;
 }
 
@@ -243,6 +257,8 @@ static int take_flag(void *context, int key, const char *value, struct error *er
 		return set_walker(options, value, error);
 	case KEY_STACK_SIZE:
 		return set_stack_size(options, value, error);
+	case KEY_TABLE_MEMORY:
+		return set_table_memory(options, value, error);
 	case KEY_DURATION:
 		return parse_duration(value, &options->duration, error);
 	case KEY_DELAY:

@@ -1,4 +1,5 @@
 libopsample_a_SOURCES += \
+	%D%/attach.c %D%/attach.h \
 	%D%/cgroup.c %D%/cgroup.h \
 	%D%/checkup.c %D%/checkup.h \
 	%D%/launch.c %D%/launch.h \

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "events/catalog.h"
+#include "src/unwind/bpf_walker.h"
 #include "symbolize/vmlinux.h"
 
 #define LOW_SAMPLE_RATE 2000
@@ -80,15 +81,19 @@ static void check_pmu(findings *list)
 
 static void check_bpf(findings *list)
 {
-	bool is_allowed = machine_has_capability(CAP_SYS_ADMIN) ||
-			  (machine_has_capability(CAP_BPF) && machine_has_capability(CAP_PERFMON));
+	struct bpf_walker_config config = { .max_depth = 1, .arena_size = getpagesize() };
+	struct bpf_walker *walker = NULL;
+	struct error error;
 
-	if (access("/sys/kernel/btf/vmlinux", F_OK))
-		find(list, "BPF", string_copy("the kernel has no BTF"),
-		     "boot a kernel that has CONFIG_DEBUG_INFO_BTF");
+	if (!machine_allows_bpf() && !bpf_walker_obstacle())
+		find(list, "BPF walker", string_copy("not allowed, so stacks are copied"),
+		     "sudo opsample ...");
+	else if (bpf_walker_create(&config, &walker, &error))
+		find(list, "BPF walker", string_copy(error.text),
+		     "boot Linux 5.17 or later with BTF, and build with ./configure --with-libbpf");
 	else
-		find_whether(list, "BPF", is_allowed, "allowed", "not allowed",
-			     "sudo opsample ...");
+		find(list, "BPF walker", string_copy("loads"), NULL);
+	bpf_walker_destroy(walker);
 }
 
 static void check_tracefs(findings *list)

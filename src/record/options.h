@@ -24,6 +24,8 @@ struct record_options {
 	u32 max_depth;	    // 0 for no stacks
 	enum walker walker; // WALKER_NONE for the best one that works
 	u32 stack_size;	    // 0 for the walker's default
+	u64 table_memory;   // of the BPF walker; 0 for the default
+	bool keeps_copies;  // of stacks that BPF has walked, to compare the walkers
 	u64 duration, delay;
 
 	bool user_only, kernel_only, no_children;

@@ -106,8 +106,11 @@ static int prepare(struct recorder *recorder, struct error *error)
 		trace(recorder, TRACE_EVENTS,
 		      "event %s: type=%u config=%#" PRIx64 " period=%" PRIu64, spec->name,
 		      spec->type, spec->config, spec->period);
-	return source_init(&recorder->source, &recorder->plan, &recorder->target,
-			   resolver_tasks(recorder->resolver), &recorder->notes, error);
+	err = source_init(&recorder->source, &recorder->plan, &recorder->target,
+			  resolver_tasks(recorder->resolver), &recorder->notes, error);
+	if (!err && recorder->source.walks_in_bpf)
+		resolver_serve(recorder->resolver, recorder->source.bpf);
+	return err;
 }
 
 static bool must_stop(struct recorder *recorder)
@@ -291,7 +294,7 @@ static int tick(struct recorder *recorder, u64 time, struct error *error)
 {
 	bool ends_with_target = !recorder->launch.pid && !target_is_open_ended(&recorder->target);
 
-	source_follow_target(&recorder->source, time);
+	source_tick(&recorder->source, time);
 	recorder->is_target_gone =
 		!resolver_sweep(recorder->resolver, time, recorder->record_time) &&
 		ends_with_target;

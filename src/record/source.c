@@ -5,168 +5,256 @@
 #include "base/units.h"
 #include "src/unwind/arch.h"
 
-// A thread that starts later than this inherits from one that has its events by then.
-#define MAX_ATTACH_ROUNDS 8
-#define SPARE_DESCRIPTORS 64 // for the files that the targets map
 #define MIN_SEARCH_INTERVAL (50 * MILLISECOND)
 #define SEARCH_COST_RATIO 100
+#define SWEEP_INTERVAL SECOND
+#define MAX_ADMISSION_ROUNDS 8
 
-typedef TABLE(u32) id_set;
+#define TARGET_ARENA_SIZE (16 * MIB)
+#define OPEN_ENDED_ARENA_SIZE (32 * MIB)
+#define UNUSED_ARENA_SIZE (64 * KIB)
+
+static int check_bpf_can_serve(const struct source *source, const struct plan *plan,
+			       struct error *error)
+{
+	if (bpf_walker_obstacle())
+		return fail(error, -ENOTSUP, "%s", bpf_walker_obstacle());
+	if (!machine_allows_bpf())
+		return fail(error, -EPERM, "takes root (or CAP_BPF and CAP_PERFMON)");
+	if (source->options->cgroup && !source->target->cgroup.is_version_2)
+		return fail(error, -ENOTSUP, "cannot follow a cgroup of version 1");
+	vector_each(spec, &plan->events)
+		if (spec->type == PERF_TYPE_TRACEPOINT)
+			return fail(error, -ENOTSUP, "cannot serve the tracepoint %s", spec->name);
+	return 0;
+}
+
+static int load_bpf(struct source *source, const struct plan *plan, struct error *error)
+{
+	const struct record_options *options = source->options;
+	bool wants_walker = options->max_depth &&
+			    (options->walker == WALKER_NONE || options->walker == WALKER_BPF);
+	bool is_open_ended = target_is_open_ended(source->target);
+	size_t arena_size = options->table_memory
+				    ?: is_open_ended ? OPEN_ENDED_ARENA_SIZE
+						     : TARGET_ARENA_SIZE;
+	struct bpf_walker_config config = {
+		.scope = options->system_wide ? SCOPE_EVERYTHING
+			 : options->cgroup    ? SCOPE_CGROUP
+					      : SCOPE_MEMBERS,
+		.cgroup_fd = source->target->cgroup.fd,
+		.follows_children = !options->no_children,
+		.process_name = options->process_name,
+		.max_depth = wants_walker ? options->max_depth : 0,
+		.keeps_copies = options->keeps_copies,
+		.arena_size = wants_walker ? arena_size : UNUSED_ARENA_SIZE,
+	};
+
+	if (options->system_wide && !wants_walker)
+		return 0;
+
+	int err = check_bpf_can_serve(source, plan, error)
+			  ?: bpf_walker_create(&config, &source->bpf, error);
+	source->walks_in_bpf = !err && wants_walker;
+	if (err && options->walker == WALKER_BPF)
+		return fail(error, err, "the BPF walker %s; use --unwind auto to do without it",
+			    error->text);
+	if (err)
+		note(source->notes, "%s%s, as the BPF walker %s",
+		     is_open_ended ? "sampling without BPF" : "opening events on each thread",
+		     wants_walker ? " and copying stacks" : "", error->text);
+	return 0;
+}
+
+static int watch_event(void *bpf, u32 event, int fd)
+{
+	return bpf_walker_watch(bpf, event, fd);
+}
+
+static int take_output(void *bpf, u32 cpu, int fd)
+{
+	return bpf_walker_send_through(bpf, cpu, fd);
+}
 
 int source_init(struct source *source, const struct plan *plan, struct target *target,
 		struct tasks *tasks, const struct notes *notes, struct error *error)
 {
-	const struct record_options *options = target->options;
-	struct sampler_config config = {
-		.events = &plan->events,
-		.cpus = &options->cpus,
-		.cpu_hz = plan->cpu_hz,
-		.wants_kernel_chain = plan->walker != WALKER_NONE && plan->has_kernel,
-		.wants_user_chain = plan->walker == WALKER_FP,
-		.registers = plan->walker != WALKER_NONE ? arch_sampled_registers : 0,
-		.stack_size = plan->stack_size,
-	};
 	struct rlimit descriptors;
 
 	if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
 		descriptors.rlim_cur = descriptors.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &descriptors);
 	}
-	*source = (struct source){ options, notes, target, .tasks = tasks };
-	return sampler_create(&config, notes, &source->sampler, error);
+	*source = (struct source){ target->options, notes, target, .tasks = tasks };
+
+	int err = load_bpf(source, plan, error);
+	struct sampler_config config = {
+		.events = &plan->events,
+		.cpus = &source->options->cpus,
+		.cpu_hz = plan->cpu_hz,
+		.wants_kernel_chain = plan->walker != WALKER_NONE && plan->has_kernel,
+		.wants_user_chain = plan->walker == WALKER_FP,
+		.registers = plan->walker != WALKER_NONE ? arch_sampled_registers : 0,
+		.stack_size = plan->stack_size,
+		.attach_program = source->bpf ? watch_event : NULL,
+		.take_output = source->walks_in_bpf ? take_output : NULL,
+		.context = source->bpf,
+	};
+
+	return err ?: sampler_create(&config, notes, &source->sampler, error);
 }
 
 void source_deinit(struct source *source)
 {
+	// The events first: without its program, one would sample strangers.
 	sampler_destroy(source->sampler);
+	bpf_walker_destroy(source->bpf);
+}
+
+static int open_on_cpus(struct source *source, enum sampler_start start, struct error *error)
+{
+	int cgroup_fd = source->options->cgroup && !source->bpf ? source->target->cgroup.fd : -1;
+
+	if (source->is_open)
+		return 0;
+	source->is_open = true;
+	return sampler_attach_cpus(source->sampler, cgroup_fd, start, error);
+}
+
+static int admit(struct source *source, u32 pid, bool awaits_exec, struct error *error)
+{
+	int err = bpf_walker_admit(source->bpf, pid, awaits_exec);
+
+	if (err)
+		return fail(error, err,
+			    "cannot follow more than %d processes at once; use --cgroup or "
+			    "--system-wide",
+			    BPF_MAX_PROCESSES);
+	return 0;
 }
 
 int source_attach_launched(struct source *source, u32 pid, struct error *error)
 {
+	bool waits = source->options->delay;
+
 	vector_push(&source->target->roots, pid);
-	if (!source->options->delay)
+	if (!waits)
 		tasks_adopt_before_exec(source->tasks, pid);
-	return sampler_attach_thread(source->sampler, pid,
-				     source->options->delay ? START_WHEN_ENABLED : START_AT_EXEC,
-				     error);
+	if (!source->bpf)
+		return sampler_attach_thread(source->sampler, pid,
+					     waits ? START_WHEN_ENABLED : START_AT_EXEC, error);
+	return admit(source, pid, true, error)
+		       ?: open_on_cpus(source, waits ? START_WHEN_ENABLED : START_AT_ONCE, error);
 }
 
-static int check_descriptors(const struct source *source, size_t threads, struct error *error)
+/* Until a listing shows nothing new, since a process may fork before it is a member. */
+static int admit_processes(struct source *source, struct error *error)
 {
-	size_t needed =
-		threads * sampler_descriptors_per_thread(source->sampler) + SPARE_DESCRIPTORS;
-	struct rlimit limit;
+	AUTO_VECTOR id_vector pids = { 0 };
+	bool has_new = true;
+	int err = 0;
 
-	if (getrlimit(RLIMIT_NOFILE, &limit) || needed <= limit.rlim_cur)
-		return 0;
-	return fail(
-		error, -EMFILE,
-		"%zu threads take %zu file descriptors, and the hard limit is %zu; raise it with "
-		"'ulimit -Hn', or run as root, which needs none for each thread",
-		threads, needed, (size_t)limit.rlim_cur);
-}
-
-static int attach_process(struct source *source, u32 pid, id_set *attached, struct error *error)
-{
-	AUTO_VECTOR id_vector threads = { 0 };
-
-	procfs_threads(pid, &threads);
-
-	size_t new_threads = 0;
-	vector_each(tid, &threads)
-		new_threads += !table_find(&attached->base, tid);
-
-	int err = check_descriptors(source, attached->count + new_threads, error);
-	vector_each(tid, &threads) {
-		if (err || table_find(&attached->base, tid))
-			continue;
-		table_intern(&attached->base, tid);
-		err = sampler_attach_thread(source->sampler, *tid, START_AT_ONCE, error);
-		err = err == -ESRCH ? 0 : err;
-	}
-
-	// Of the descendants and of what matches by name, take those that we may.
-	if ((err == -EACCES || err == -EPERM) && !id_vector_contains(&source->options->pids, pid)) {
-		vector_each(tid, &threads)
-			table_intern(&attached->base, tid);
-		note(source->notes, "%s", error->text);
-		return 0;
+	for (int round = 0; !err && has_new && round < MAX_ADMISSION_ROUNDS; round++) {
+		has_new = false;
+		target_list_processes(source->target, &pids);
+		vector_each(pid, &pids) {
+			if (err || bpf_walker_has_member(source->bpf, *pid))
+				continue;
+			has_new = true;
+			err = admit(source, *pid, false, error);
+		}
 	}
 	return err;
 }
 
-/* Until a listing shows nothing new, since a thread may start before its creator is attached. */
-static int attach_threads(struct source *source, id_vector *pids, struct error *error)
+static int open_events(struct source *source, struct error *error)
 {
-	AUTO_TABLE id_set attached = { SET_OF(u32) };
-
-	for (u32 round = 0, before = UINT32_MAX;
-	     round < MAX_ATTACH_ROUNDS && attached.count != before; round++) {
-		before = attached.count;
-		target_list_processes(source->target, pids);
-		vector_each(pid, pids) {
-			bool has_events = tasks_find(source->tasks, *pid, 0);
-			int err = has_events ? 0 : attach_process(source, *pid, &attached, error);
-
-			if (err)
-				return err;
-		}
+	if (source->options->command) {
+		sampler_enable(source->sampler);
+		return 0;
 	}
-	return 0;
+	if (target_is_open_ended(source->target))
+		return open_on_cpus(source, START_AT_ONCE, error);
+	if (source->bpf)
+		return open_on_cpus(source, START_AT_ONCE, error) ?: admit_processes(source, error);
+	return attach_threads(source->sampler, source->target, source->tasks, source->notes, error);
 }
 
 int source_start(struct source *source, struct error *error)
 {
-	const struct target *target = source->target;
 	AUTO_VECTOR id_vector pids = { 0 };
-	int err = 0;
+	int err = open_events(source, error);
 
-	if (target_is_open_ended(target))
-		err = sampler_attach_cpus(source->sampler,
-					  source->options->cgroup ? target->cgroup.fd : -1,
-					  START_AT_ONCE, error);
-	else if (source->options->command)
-		sampler_enable(source->sampler);
-	else
-		err = attach_threads(source, &pids, error);
 	if (err)
 		return err;
-
 	// Only now, so that each mapping is either in /proc or in a record.
-	if (!pids.count)
-		target_list_processes(target, &pids);
+	target_list_processes(source->target, &pids);
 	vector_each(pid, &pids)
 		if (!tasks_find(source->tasks, *pid, 0))
 			tasks_adopt(source->tasks, *pid);
 	return 0;
 }
 
-void source_follow_target(struct source *source, u64 now)
+static void search_for_matches(struct source *source, u64 now)
 {
-	struct error error;
-
-	if (!source->options->process_name || now < source->next_search)
-		return;
-
 	bool has_new = target_find_matches(source->target, source->notes);
 	u64 cost = clock_now(CLOCK_MONOTONIC) - now;
+	struct error error;
 
 	source->next_search = now + MIN(MAX(cost * SEARCH_COST_RATIO, MIN_SEARCH_INTERVAL), SECOND);
 	if (has_new && source_start(source, &error))
 		note(source->notes, "%s", error.text);
 }
 
+static void sweep_members(struct source *source, u64 now)
+{
+	source->next_sweep = now + SWEEP_INTERVAL;
+	if (!bpf_walker_sweep(source->bpf) || source->has_noted_refusals ||
+	    target_is_open_ended(source->target))
+		return;
+	source->has_noted_refusals = true;
+	note(source->notes,
+	     "some new processes are not sampled, as there were over %d at once; use --cgroup",
+	     BPF_MAX_PROCESSES);
+}
+
+void source_tick(struct source *source, u64 now)
+{
+	if (source->options->process_name && now >= source->next_search)
+		search_for_matches(source, now);
+	if (source->bpf && now >= source->next_sweep)
+		sweep_members(source, now);
+	if (!source->is_open)
+		switch_watch_tick(&source->switches, source->target, now, source->notes);
+}
+
+/* Events on whole CPUs report everybody's mappings. The kernel knows whose are wanted. */
+static struct live_process *take_in_if_member(struct source *source, const struct record *record)
+{
+	if (record->type != RECORD_COMM || !record->comm.is_exec ||
+	    !bpf_walker_has_member(source->bpf, record->pid))
+		return NULL;
+	if (target_matches_name(source->target, record->pid, record->comm.name) &&
+	    !id_vector_contains(&source->target->roots, record->pid))
+		target_add_match(source->target, record->pid, source->notes);
+	return tasks_adopt_before_exec(source->tasks, record->pid);
+}
+
 struct live_process *source_process_of(struct source *source, const struct record *record)
 {
+	const struct target *target = source->target;
 	u32 pid = record->type == RECORD_FORK ? record->parent.pid : record->pid;
-	bool is_child = !target_is_open_ended(source->target) && source->options->no_children &&
-			!id_vector_contains(&source->target->roots, pid);
 	struct live_process *process = tasks_find(source->tasks, pid, record->time);
 
-	if (is_child) {
-		if (process)
-			tasks_drop(source->tasks, process);
+	if (!process && source->bpf && !source->options->system_wide &&
+	    record->type != RECORD_SAMPLE)
+		return take_in_if_member(source, record);
+	if (target_is_open_ended(target))
+		return process ?: tasks_adopt(source->tasks, pid);
+
+	// In its last microseconds a process has no PID left.
+	if (pid == PID_RELEASED ||
+	    (source->options->no_children && !id_vector_contains(&target->roots, pid)))
 		return NULL;
-	}
 	return process ?: tasks_adopt(source->tasks, pid);
 }

@@ -1,13 +1,15 @@
 /*
- * Where a run's records come from: the events that are opened for its target, and the filter that
- * keeps the target's records.
+ * Where a run's records come from.
+ *
+ * With BPF there is one event for each CPU, and the kernel drops the samples of strangers.
+ * Without, a cgroup or the whole system still has those, and any other target has events on each
+ * of its threads.
  */
 #pragma once
 
-#include "events/sampler.h"
+#include "src/record/attach.h"
 #include "src/record/plan.h"
-#include "src/record/target.h"
-#include "src/resolve/tasks.h"
+#include "src/unwind/bpf_walker.h"
 
 struct source {
 	const struct record_options *options;
@@ -15,7 +17,12 @@ struct source {
 	struct target *target;
 	struct tasks *tasks;
 	struct sampler *sampler;
-	u64 next_search; // for --process
+	struct bpf_walker *bpf; // or NULL
+	bool walks_in_bpf;
+	bool is_open; // its events on whole CPUs are
+	struct switch_watch switches;
+	u64 next_search, next_sweep;
+	bool has_noted_refusals;
 };
 
 /** All arguments are borrowed. */
@@ -29,8 +36,8 @@ int source_attach_launched(struct source *source, u32 pid, struct error *error);
 /** Start sampling the target as it is now. */
 int source_start(struct source *source, struct error *error);
 
-/** Take in the processes that have come to match since. */
-void source_follow_target(struct source *source, u64 now);
+/** Take in the processes that have come to match, and let go of those that are gone. */
+void source_tick(struct source *source, u64 now);
 
 /** The process that @record belongs to, if it is to be recorded. */
 struct live_process *source_process_of(struct source *source, const struct record *record);

@@ -3,6 +3,7 @@ libopsample_a_SOURCES += \
 	%D%/namer.c %D%/namer.h \
 	%D%/opener.c %D%/opener.h \
 	%D%/procfs.c %D%/procfs.h \
+	%D%/publisher.c %D%/publisher.h \
 	%D%/resolver.c %D%/resolver.h \
 	%D%/space.c %D%/space.h \
 	%D%/tasks.c %D%/tasks.h

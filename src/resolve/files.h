@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "profile/profile.h"
 #include "src/resolve/opener.h"
+#include "src/unwind/bpf_shared.h"
 #include "src/unwind/table.h"
 #include "symbolize/symbol_table.h"
 
@@ -29,7 +30,7 @@ struct mapped_file {
 	struct symbol_table symbols;
 	struct unwind_table *table;
 
-	u32 bpf_epoch, bpf_offset; // where the BPF walker has the table
+	struct arena_place in_arena; // of the BPF walker, which keeps the table past an unload
 };
 
 struct files;

@@ -1,6 +1,7 @@
 #include "src/resolve/resolver.h"
 
 #include "src/resolve/namer.h"
+#include "src/resolve/publisher.h"
 #include "src/unwind/arch.h"
 #include "src/unwind/walk.h"
 
@@ -12,6 +13,7 @@ struct resolver {
 	struct tasks *tasks;
 	struct namer *namer;
 	struct stack_walker *walker;
+	struct publisher publisher;
 
 	const struct space *space; // that is being walked
 	struct walk walk;
@@ -29,6 +31,7 @@ struct resolver *resolver_create(const struct resolver_config *config, struct pr
 	resolver->tasks = tasks_create(resolver->files, notes);
 	resolver->namer = namer_create(profile, resolver->files, kernel);
 	resolver->walker = stack_walker_create();
+	resolver->publisher.notes = notes;
 	return resolver;
 }
 
@@ -37,12 +40,20 @@ void resolver_destroy(struct resolver *resolver)
 	if (!resolver)
 		return;
 	vector_deinit(&resolver->walk.pcs);
+	publisher_deinit(&resolver->publisher);
 	stack_walker_destroy(resolver->walker);
 	namer_destroy(resolver->namer);
 	tasks_destroy(resolver->tasks);
 	files_destroy(resolver->files);
 	kernel_destroy(resolver->kernel);
 	free(resolver);
+}
+
+void resolver_serve(struct resolver *resolver, struct bpf_walker *walker)
+{
+	resolver->publisher.walker = walker;
+	// Or the first kernel frame would hold up the first tables, while every stack is copied.
+	kernel_load(resolver->kernel);
 }
 
 struct tasks *resolver_tasks(struct resolver *resolver)
@@ -179,23 +190,64 @@ static bool is_in_exec(struct resolver *resolver, struct live_process *process,
 	return process->may_be_in_exec;
 }
 
-/* The kernel drops the old memory a little before it reports an exec or an exit. */
-static bool has_left_its_memory(struct resolver *resolver, const struct sample_record *sample)
+/* The old memory goes a little before an exec or an exit is reported; io_uring's threads have none.
+ */
+static bool has_no_user_stack(struct resolver *resolver, const struct sample_record *sample)
 {
 	return !cursor_left(&sample->stack) &&
 	       (kernel_is_in(resolver, sample->kernel_chain, "do_exit") ||
-		kernel_is_in(resolver, sample->kernel_chain, "begin_new_exec"));
+		kernel_is_in(resolver, sample->kernel_chain, "begin_new_exec") ||
+		kernel_is_in(resolver, sample->kernel_chain, "ret_from_fork"));
+}
+
+static bool is_from_bpf(const struct sample_record *sample)
+{
+	return cursor_left(&sample->raw);
+}
+
+static enum stack_end take_chain(struct resolver *resolver, struct live_process *process,
+				 const struct record *record, size_t max_depth)
+{
+	const struct bpf_chain *chain = chain_in(record->sample.raw);
+	bool is_fresh = chain_take(chain, process->space, max_depth, &resolver->walk);
+
+	if (chain->count && chain->generation != process->space->generation)
+		publisher_update(&resolver->publisher, process, record->time);
+	return is_fresh ? stack_end_of(resolver->walk.end) : STACK_CUT_STALE;
+}
+
+/* A copy means that the BPF walker lacked something. The walk has just loaded it. */
+static void supply_bpf(struct resolver *resolver, struct live_process *process, u64 time,
+		       enum stack_end end)
+{
+	// Unless it lies beyond the copy, and then it could be any table.
+	if (end == STACK_CUT_COPY || end == STACK_CUT_UNREADABLE)
+		vector_each(mapping, &process->space->mappings)
+			if (mapping->file &&
+			    !arena_holds(bpf_walker_arena(resolver->publisher.walker),
+					 mapping->file->in_arena))
+				files_load(resolver->files, mapping->file);
+	publisher_update(&resolver->publisher, process, time);
 }
 
 /* Leave the user frames in the resolver's walk. A stack that has none is whole without them. */
 static enum stack_end walk_user(struct resolver *resolver, struct live_process *process,
-				const struct sample_record *sample, size_t max_depth)
+				const struct record *record, size_t max_depth)
 {
-	if (!sample->registers || is_in_exec(resolver, process, sample) ||
-	    has_left_its_memory(resolver, sample) ||
+	const struct sample_record *sample = &record->sample;
+
+	if (is_in_exec(resolver, process, sample) ||
 	    (process->is_kernel && sample->mode != MODE_USER))
 		return STACK_WHOLE;
-	return max_depth ? walk_copy(resolver, sample, max_depth) : STACK_CUT_DEPTH;
+	if (is_from_bpf(sample))
+		return take_chain(resolver, process, record, max_depth);
+	if (!sample->registers || has_no_user_stack(resolver, sample))
+		return STACK_WHOLE;
+
+	enum stack_end end = max_depth ? walk_copy(resolver, sample, max_depth) : STACK_CUT_DEPTH;
+	if (resolver->publisher.walker)
+		supply_bpf(resolver, process, record->time, end);
+	return end;
 }
 
 /* A precise sample names the instruction that caused it, which the registers have run past. */
@@ -220,8 +272,9 @@ static void use_precise_address(struct resolver *resolver, u64 ip, struct sample
 }
 
 static void resolve_stack(struct resolver *resolver, struct live_process *process,
-			  const struct sample_record *sample, struct sample *ret)
+			  const struct record *record, struct sample *ret)
 {
+	const struct sample_record *sample = &record->sample;
 	struct addresses kernel = sample->kernel_chain;
 	struct walk *walk = &resolver->walk;
 
@@ -234,7 +287,7 @@ static void resolve_stack(struct resolver *resolver, struct live_process *proces
 		kernel.count = MIN(kernel.count, resolver->config.max_depth);
 		ret->end = STACK_CUT_DEPTH;
 	} else {
-		ret->end = walk_user(resolver, process, sample,
+		ret->end = walk_user(resolver, process, record,
 				     resolver->config.max_depth - kernel.count);
 	}
 	ret->is_guessed = walk->is_guessed;
@@ -256,12 +309,12 @@ void resolver_resolve(struct resolver *resolver, struct live_process *process,
 	*ret = (struct sample){
 		.thread = thread_row(resolver, process, record),
 		.cpu = record->cpu,
-		.walker = resolver->config.walker,
+		.walker = is_from_bpf(sample) ? WALKER_BPF : resolver->config.walker,
 		.end = STACK_NOT_ASKED,
 	};
 	resolver->space = process->space;
 	if (resolver->config.walker != WALKER_NONE)
-		resolve_stack(resolver, process, sample, ret);
+		resolve_stack(resolver, process, record, ret);
 
 	if (sample->mode == MODE_GUEST)
 		ret->stack = namer_push_unknown(resolver->namer, ret->stack, "[guest]");

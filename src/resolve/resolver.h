@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/resolve/tasks.h"
+#include "src/unwind/bpf_walker.h"
 #include "symbolize/kernel.h"
 
 struct resolver_config {
@@ -18,6 +19,9 @@ struct resolver;
 struct resolver *resolver_create(const struct resolver_config *config, struct profile *profile,
 				 struct kernel *kernel, const struct notes *notes);
 void resolver_destroy(struct resolver *resolver);
+
+/** Keep @walker, which is borrowed, supplied with mappings and tables, and take its chains. */
+void resolver_serve(struct resolver *resolver, struct bpf_walker *walker);
 
 struct tasks *resolver_tasks(struct resolver *resolver);
 

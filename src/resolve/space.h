@@ -16,8 +16,8 @@ struct space {
 	u64 generation;			 // that of its newest mapping; 0 if it has none
 	VECTOR(struct mapping) mappings; // in order, without overlaps
 
-	u32 bpf_epoch, bpf_offset; // where the BPF walker has a snapshot of it
-	u64 bpf_state;		   // and of what
+	struct arena_place in_arena; // the BPF walker's snapshot of it
+	u64 content_in_arena;	     // a hash of that
 };
 
 struct space *space_create(void);

@@ -10,10 +10,6 @@
 #define FIRST_DETAILS_INTERVAL (30 * MILLISECOND)
 #define LAST_DETAILS_INTERVAL SECOND
 
-/* What the kernel reports for a task that has no number for us. */
-#define PID_IDLE_OR_FOREIGN 0
-#define PID_RELEASED UINT32_MAX
-
 struct tasks {
 	struct files *files;
 	const struct notes *notes;
@@ -129,7 +125,7 @@ static void take_snapshot(struct tasks *tasks, struct live_process *process)
 	struct snapshot_reader reader = { tasks, process, process->pid };
 
 	space_release(process->snapshot);
-	process->snapshot = space_create();
+	process->snapshot = space_share(process->space); // what is unchanged keeps its generation
 	process->snapshot_time = clock_now(CLOCK_MONOTONIC);
 	process->is_in_doubt = false;
 
@@ -188,15 +184,15 @@ struct live_process *tasks_adopt(struct tasks *tasks, u32 pid)
 	return process;
 }
 
-void tasks_adopt_before_exec(struct tasks *tasks, u32 pid)
+struct live_process *tasks_adopt_before_exec(struct tasks *tasks, u32 pid)
 {
-	put_process(tasks, (struct live_process){ .pid = pid,
-						  .parent = getpid(),
-						  .start_time = clock_now(CLOCK_MONOTONIC),
-						  .space = space_create() });
+	return put_process(tasks, (struct live_process){ .pid = pid,
+							 .parent = getpid(),
+							 .start_time = clock_now(CLOCK_MONOTONIC),
+							 .space = space_create() });
 }
 
-void tasks_drop(struct tasks *tasks, struct live_process *process)
+static void tasks_drop(struct tasks *tasks, struct live_process *process)
 {
 	live_process_deinit(process);
 	table_remove(&tasks->processes.base, process);
@@ -263,6 +259,7 @@ static void apply_exec(struct tasks *tasks, struct live_process *process)
 {
 	space_release(process->space);
 	space_release(TAKE(process->snapshot));
+	process->published = (struct arena_place){ 0 };
 	free(TAKE(process->title));
 	process->space = space_create();
 	process->exec_count++;

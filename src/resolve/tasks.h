@@ -4,6 +4,10 @@
 #include "src/resolve/procfs.h"
 #include "src/resolve/space.h"
 
+/* What the kernel reports for a task that has no number for us. */
+#define PID_IDLE_OR_FOREIGN 0
+#define PID_RELEASED UINT32_MAX
+
 struct live_process {
 	u32 pid, parent;
 	u64 start_time;
@@ -17,7 +21,8 @@ struct live_process {
 	// /proc shows a later time than that of the records in hand, so its word waits until then.
 	struct space *snapshot;
 	u64 snapshot_time;
-	bool is_in_doubt; // records were lost
+	bool is_in_doubt;	      // records were lost
+	struct arena_place published; // to the BPF walker
 
 	u64 details_due, details_interval;
 	u32 version; // changes with anything that a thread's row in the profile holds
@@ -45,10 +50,7 @@ struct live_process *tasks_find(struct tasks *tasks, u32 pid, u64 time);
 struct live_process *tasks_adopt(struct tasks *tasks, u32 pid);
 
 /** Follow a process whose present mappings do not matter. */
-void tasks_adopt_before_exec(struct tasks *tasks, u32 pid);
-
-/** Stop following a process. */
-void tasks_drop(struct tasks *tasks, struct live_process *process);
+struct live_process *tasks_adopt_before_exec(struct tasks *tasks, u32 pid);
 
 struct live_thread *tasks_thread(struct tasks *tasks, const struct live_process *process, u32 tid);
 

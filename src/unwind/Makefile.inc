@@ -1,6 +1,10 @@
 libopsample_a_SOURCES += \
 	%D%/arch.h \
+	%D%/arena.c %D%/arena.h \
 	%D%/arm64.h \
+	%D%/bpf_kernel.h \
+	%D%/bpf_shared.h \
+	%D%/bpf_walker.h \
 	%D%/cfi.c %D%/cfi.h \
 	%D%/frame.h \
 	%D%/rule.h \
@@ -14,3 +18,27 @@ libopsample_a_SOURCES += %D%/arm64.c
 else
 libopsample_a_SOURCES += %D%/x86_64.c
 endif
+
+if HAVE_LIBBPF
+libopsample_a_SOURCES += %D%/bpf_walker.c
+else
+libopsample_a_SOURCES += %D%/bpf_absent.c
+endif
+
+if ARM64
+BPF_ARCH = arm64
+else
+BPF_ARCH = x86
+endif
+
+# bpf_walker.c embeds this object. Of the machine's own headers it needs only the integer types.
+%D%/walker.bpf.o: %D%/walker.bpf.c %D%/bpf_kernel.h %D%/bpf_shared.h %D%/step.h %D%/frame.h \
+		%D%/rule.h %D%/x86_64.h %D%/arm64.h
+	$(AM_V_GEN)$(MKDIR_P) %D% && $(CLANG) --target=bpf -mcpu=v3 -O2 -g -Wall -Wextra $(WERROR) \
+		-D__TARGET_ARCH_$(BPF_ARCH) -I$(top_srcdir) $(LIBBPF_CFLAGS) \
+		-idirafter /usr/include/$(build_cpu)-linux-gnu -c -o $@ $<
+EMBEDS_WALKER = %D%/bpf_walker.$(OBJEXT)
+$(EMBEDS_WALKER): %D%/walker.bpf.o
+
+EXTRA_DIST += %D%/walker.bpf.c
+CLEANFILES = %D%/walker.bpf.o

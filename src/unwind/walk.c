@@ -57,8 +57,8 @@ void stack_walker_destroy(struct stack_walker *walker)
 static const struct unwind_rule *find_rule(struct stack_walker *walker, const struct code_map *map,
 					   u64 address)
 {
-	u64 hash = (address + (map->generation << 20)) * UINT64_C(0x9e3779b97f4a7c15);
-	struct cached_rule *slot = &walker->cache[hash >> (64 - CACHE_BITS)];
+	struct cached_rule *slot =
+		&walker->cache[rule_cache_slot(map->generation, address, CACHE_BITS)];
 	struct code code;
 
 	if (slot->address == address && slot->generation == map->generation)
@@ -107,7 +107,7 @@ static bool step_out_of_frameless(const struct code_map *map, struct frame *fram
 	u32 known = frame->known & (REGISTER_BIT(REGISTER_FP) | REGISTER_BIT(REGISTER_BASE));
 	struct code code;
 
-	if (!map->find(map->context, frame->pc, &code) || !code.table)
+	if (!map->find(map->context, frame->pc, &code) || !code.table || !code.table->rows.count)
 		return false;
 #if CALL_PUSHES_RETURN
 	u64 word = frame->word_size, at = sp;
@@ -169,8 +169,7 @@ static const struct unwind_rule *visit(struct stack_walker *walker, const struct
 		walk->end = WALK_TOO_DEEP;
 		return NULL;
 	}
-	// No call precedes a signal trampoline.
-	vector_push(&walk->pcs, rule->kind == RULE_SIGNAL ? pc | PC_EXACT : pc);
+	vector_push(&walk->pcs, pc_as_shown(pc, rule));
 	return rule;
 }
 

@@ -23,6 +23,10 @@ install_programs() {
 }
 
 setup() {
+	setup_folder
+}
+
+setup_folder() {
 	install_programs
 	cd "$BATS_TEST_TMPDIR" || return
 	started=()
@@ -86,6 +90,11 @@ start_recorder() {
 need_perf() {
 	((EUID == 0 || $(</proc/sys/kernel/perf_event_paranoid) <= 2)) ||
 		skip "kernel.perf_event_paranoid forbids perf events"
+}
+
+has_bpf() {
+	[[ -e $BIN/doctor.txt ]] || opsample doctor >"$BIN/doctor.txt" || true
+	grep -q '^ok .*BPF' "$BIN/doctor.txt"
 }
 
 need_root() {

@@ -1,14 +1,13 @@
 # Whole stacks from programs without frame pointers.
 load helpers
 
-WALKERS=(copy)
-
 # whole_with SHAPE-AND-NUMBER REGEX: each walker finds that stack, from the entry point on.
 whole_with() {
 	local shape walker
 
 	read -ra shape <<<"$1"
-	for walker in "${WALKERS[@]}"; do
+	for walker in copy bpf; do
+		[[ $walker == copy ]] || has_bpf || continue
 		record --unwind "$walker" "${PROGRAM:-shapes}" "${shape[0]}" 0.3 "${shape[@]:1}"
 		mostly "^shapes;_start;(.*;)?main;$2"
 	done

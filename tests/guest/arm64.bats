@@ -1,8 +1,6 @@
 # arm64, cross-built, on an emulated PMU that raises real overflow interrupts.
 load helpers
 
-WALKERS=(copy)
-
 setup_file() {
 	local root=$BATS_FILE_TMPDIR/root cc=(aarch64-linux-gnu-gcc "--sysroot=$SYSROOT" -O2 -fomit-frame-pointer)
 
@@ -11,13 +9,14 @@ setup_file() {
 	fetch_kernel arm64 linux-image-cloud-arm64
 	fetch_sysroot
 	cross_build "$TOP" "$BUILD/arm64"
-	add_program "$root" "$SYSROOT" "$BUILD"/arm64/{opsample,tests/unit/unit} "$(find "$SYSROOT" -name busybox -type f -path '*/bin/*')"
+	add_program "$root" "$SYSROOT" "$BUILD"/arm64/{opsample,tests/unit/unit,tests/tools/compare-walkers} "$(find "$SYSROOT" -name busybox -type f -path '*/bin/*')"
 	cp "$SYSROOT"/usr/lib/aarch64-linux-gnu/libstdc++.so.6 "$root/lib"
 	add_libraries "$root" "$SYSROOT" "$root/lib/libstdc++.so.6"
 	"${cc[@]}" -o "$root/bin/shares" "$PROGRAMS/shares.c"
 	"${cc[@]}" -o "$root/bin/shapes" "$PROGRAMS/shapes.c"
 	"${cc[@]}" -o "$root/bin/static-shapes" -static "$PROGRAMS/shapes.c"
-	boot "$root" "$GUEST_FILES/arm64.sh" "$OUT" -smp 1 -icount shift=0
+	boot "$root" "$GUEST_FILES/arm64-counters.sh" "$OUT" -smp 1 -icount shift=0
+	boot "$root" "$GUEST_FILES/arm64-stacks.sh" "$OUT" -smp 2
 }
 
 @test "arm64: unwind tables and symbols agree with libdw" {
@@ -43,7 +42,7 @@ setup_file() {
 @test "arm64: the default event is cycles, at about the default rate" {
 	in_results
 	[[ $(info '.events[0].name' --data default.ops) == CPU_CYCLES ]]
-	between "$(info .samples --data default.ops)" 300 700
+	between "$(info .samples --data default.ops)" 70 200
 }
 
 @test "arm64: cycles and instructions give the shares, and their ratio" {
@@ -69,19 +68,26 @@ setup_file() {
 	between "$(info '[.events[].counted_percent] | min' --data many.ops)" 10 95
 }
 
-@test "arm64: whole stacks through every shape" {
+@test "arm64: whole stacks through every shape, with both walkers" {
 	in_results
-	for walker in "${WALKERS[@]}"; do
-		whole() { mostly "shapes;_start;(.*;)?main;$2" --data "$1-$walker.ops"; }
-		whole alloca 'with_alloca;spin;leaf'
-		whole noreturn 'ends_in_call;never_returns;spin;leaf'
-		whole signal 'in_signal;raise;.*handler;spin;leaf'
-		whole static 'in_signal;raise;.*handler;spin;leaf'
-		whole vdso in_vdso
-		whole plt in_plt
-		whole kernel 'in_kernel;.*;__arm64_sys_read_\[k\]'
-		whole assembly 'in_assembly;bare_assembly'
-		whole recursion 'recursion;(descend;)+spin;leaf'
-		share_is 1 90 ';main;in_plt;wcslen@plt$' --data "plt-$walker.ops"
+	whole() { mostly "^$1;_start;(.*;)?main;$2" --data "$walker.ops" "comm:$1" --focus "${3:-.}"; }
+	for walker in copy bpf; do
+		whole alloca 'with_alloca;spin' 'spin|leaf'
+		whole noreturn 'ends_in_call;never_returns;spin' 'spin|leaf'
+		whole signal 'in_signal;raise;.*handler;spin' 'spin|leaf'
+		whole static-shapes 'in_signal;raise;.*handler;spin' 'spin|leaf'
+		whole vdso 'in_vdso;clock_gettime;' kernel_clock
+		whole plt 'in_plt;wcslen@plt' wcslen@plt
+		whole kernel 'in_kernel;.*;__arm64_sys_read_\[k\]' read_zero
+		whole assembly 'in_assembly;bare_assembly' bare_assembly
+		whole generated 'in_generated;anon' '^anon-'
+		whole recursion 'recursion;(descend;)+spin' 'spin|leaf'
 	done
+	share_is 50 100 '^big-frame;_start;.*;main;big_frame;spin' --data bpf.ops --focus big_frame
+	between "$(info '.walkers.bpf / .samples' --data bpf.ops)" 0.5 1
+}
+
+@test "arm64: both walkers agree on the same samples" {
+	in_results
+	ended_with 0 compare '^[0-9][0-9]+ [0-9]+ 0$'
 }

@@ -70,7 +70,7 @@ cross_build() {
 		PKG_CONFIG_LIBDIR=$SYSROOT/usr/lib/aarch64-linux-gnu/pkgconfig "$1/configure" --quiet \
 		--host=aarch64-linux-gnu CC="aarch64-linux-gnu-gcc --sysroot=$SYSROOT" CFLAGS=-O1 \
 		--enable-werror --without-libdebuginfod)
-	make -s -C "$2" -j "$(nproc)" opsample tests/unit/unit >/dev/null
+	make -s -C "$2" -j "$(nproc)" opsample tests/unit/unit tests/tools/compare-walkers >/dev/null
 }
 
 # add_program ROOT SYSROOT FILE...: into ROOT/bin, with the libraries that they need from SYSROOT.
@@ -115,7 +115,7 @@ boot() {
 	cp "$2" "$1/script"
 	ln -sfn lib "$1/lib64"
 	(cd "$1" && find . | cpio --quiet -o -H newc -R 0:0) >"$3/initrd"
-	timeout 600 "qemu-system-$guest_machine" -accel tcg "${machine[@]}" -m 1024 -nodefaults -nic none \
+	timeout 300 "qemu-system-$guest_machine" -accel tcg "${machine[@]}" -m 1024 -nodefaults -nic none \
 		-display none -no-reboot -serial "file:$3/console" -kernel "$kernel/boot/vmlinuz-$release" \
 		-initrd "$3/initrd" -append "console=$console quiet panic=-1 cryptomgr.notests" "${@:4}" </dev/null
 	rm "$3/initrd"

@@ -23,6 +23,7 @@ setup_file() {
 	share_is 45 75 '^shares;_start;.*;main;sixty;work' --data system.ops comm:shares
 	mostly '^module_load;_start;.*;main;hash_once;' --data system.ops comm:module_load
 	between "$(info '.whole_stacks / .samples' --data system.ops)" 0.95 1
+	between "$(info '.walkers.bpf / .samples' --data system.ops)" 0.7 1
 }
 
 @test "idle time and kernel threads are the kernel's" {
@@ -30,6 +31,7 @@ setup_file() {
 	mostly '^swapper;.*do_idle_\[k\]' --data system.ops comm:swapper
 	share_is 5 90 '^\[idle\];' --data system.ops --split syscall
 	has '^ +[0-9]+ +[0-9.]+ kallsyms$' opsample report --data system.ops
+	mostly '^swapper;.*do_idle_\[k\]' --data copied.ops comm:swapper
 }
 
 @test "a module that loads during the run has its names" {

@@ -2,14 +2,19 @@
 # What the x86-64 guest does. x86_64.bats judges the results.
 
 # One process from before the start, and one that loads a module after the symbols were read.
-shares 30 &
+shares 60 &
 early=$!
 sleep 0.3
-record system --system-wide --duration 6 -F 250 &
-sleep 2.5
+opsample --data system.ops --system-wide -F 250 >system.log 2>&1 &
+recorder=$!
+until grep -q started system.log; do sleep 0.5; done
+sleep 2
 module_load 1
+kill -INT $recorder
+wait $recorder
+echo "status $?" >>system.log
 kill $early
-wait
+record copied --system-wide --unwind copy -F 250 --duration 1
 
 record bpf -F 250 bpf_load 1
 module_load 30 &

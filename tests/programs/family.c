@@ -28,7 +28,7 @@ static OWN_FRAME void in_main(void)
 static OWN_FRAME void in_child(void)
 {
 	FOR_SECONDS(duration)
-	COUNT_TO(500001);
+	COUNT_TO(100001);
 }
 
 static OWN_FRAME void *in_thread(void *name)
@@ -141,6 +141,26 @@ static OWN_FRAME void plugins(void)
 	}
 }
 
+/* Switches as often as it can. */
+static void ping_pong(void)
+{
+	int there[2], back[2];
+	char ball = 0;
+
+	if (pipe(there) || pipe(back))
+		return;
+	if (!fork()) {
+		close(there[1]);
+		while (read(there[0], &ball, 1) == 1 && write(back[1], &ball, 1) == 1)
+			;
+		_exit(0);
+	}
+	for (double end = seconds_of(CLOCK_MONOTONIC) + duration;
+	     seconds_of(CLOCK_MONOTONIC) < end;)
+		if (write(there[1], &ball, 1) != 1 || read(back[0], &ball, 1) != 1)
+			return;
+}
+
 static void leaderless(void)
 {
 	pthread_t thread;
@@ -158,6 +178,7 @@ int main(int argc, char **argv)
 		{ "everyone", everyone },    { "master", master },   { "daemonize", daemonize },
 		{ "threads", idle_threads }, { "churn", churn },     { "short", short_lived },
 		{ "exec", then_exec },	     { "plugins", plugins }, { "leaderless", leaderless },
+		{ "ping-pong", ping_pong },
 	};
 
 	for (size_t i = 0; argc > 2 && i < sizeof(modes) / sizeof(*modes); i++) {

@@ -5,11 +5,18 @@
 #define HOT hot
 #endif
 
+#ifndef LOCALS
+#define LOCALS 0
+#endif
+
 void run(double seconds);
 
 static OWN_FRAME void HOT(void)
 {
-	COUNT_TO(1000000);
+	volatile long locals[1 + 16 * LOCALS];
+
+	locals[0] = 0;
+	COUNT_TO(1000000 + locals[0]);
 }
 
 void run(double seconds)

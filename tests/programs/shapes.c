@@ -144,6 +144,17 @@ static char *target_of(const unsigned char *field)
 	return (char *)field + sizeof(displacement) + displacement;
 }
 
+/* Its unwind entry says that the way to its caller is not to be found. */
+void dead_end(long count);
+__asm__(".text; dead_end: .cfi_startproc; .cfi_def_cfa %xmm0, 0\n"
+	"1: dec %rdi; jnz 1b; ret; .cfi_endproc\n");
+
+static OWN_FRAME void in_dead_end(void)
+{
+	FOR_SECONDS(duration)
+	dead_end(3000000);
+}
+
 static void stop(int signal)
 {
 	_exit(signal != SIGPROF);
@@ -279,6 +290,10 @@ int main(int argc, char **argv)
 		{ "generated", in_generated },
 		{ "wander", wander },
 		{ "touch", touch_pages },
+#ifdef __x86_64__
+		{ "dead-end", in_dead_end },
+#endif
+
 	};
 
 	for (size_t i = 0; argc > 2 && i < sizeof(shapes) / sizeof(*shapes); i++) {

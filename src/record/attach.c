@@ -1,0 +1,112 @@
+#include "src/record/attach.h"
+
+#include <sys/resource.h>
+
+// A thread that starts later than this inherits from one that has its events by then.
+#define MAX_ROUNDS 8
+#define SPARE_DESCRIPTORS 64 // for the files that the targets map
+
+#define FIRST_WATCH_INTERVAL (500 * MILLISECOND)
+#define MAX_WATCHED_THREADS 512
+#define COSTLY_SWITCHES_A_SECOND 10000
+
+struct attacher {
+	struct sampler *sampler;
+	const struct target *target;
+	const struct notes *notes;
+	TABLE(u32) seen; // threads
+};
+
+static int check_descriptors(const struct attacher *attacher, struct error *error)
+{
+	size_t threads = attacher->seen.count;
+	size_t needed =
+		threads * sampler_descriptors_per_thread(attacher->sampler) + SPARE_DESCRIPTORS;
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) || needed <= limit.rlim_cur)
+		return 0;
+	return fail(
+		error, -EMFILE,
+		"%zu threads take %zu file descriptors, and the hard limit is %zu; raise it with "
+		"'ulimit -Hn', or use the BPF walker, which needs none for each thread",
+		threads, needed, (size_t)limit.rlim_cur);
+}
+
+static int attach_process(struct attacher *attacher, u32 pid, struct error *error)
+{
+	AUTO_VECTOR id_vector threads = { 0 };
+	u32 first_new = attacher->seen.count;
+
+	procfs_threads(pid, &threads);
+	vector_each(tid, &threads)
+		table_intern(&attacher->seen.base, tid);
+
+	int err = check_descriptors(attacher, error);
+	for (u32 i = first_new; i < attacher->seen.count && (!err || err == -ESRCH); i++)
+		err = sampler_attach_thread(attacher->sampler, attacher->seen.rows[i],
+					    START_AT_ONCE, error);
+
+	// Of the descendants and of what matches by name, take those that we may.
+	bool is_optional = (err == -EACCES || err == -EPERM) &&
+			   !id_vector_contains(&attacher->target->options->pids, pid);
+	if (is_optional)
+		note(attacher->notes, "%s", error->text);
+	return is_optional || err == -ESRCH ? 0 : err;
+}
+
+/* Until a listing shows nothing new, since a thread may start before its creator is attached. */
+int attach_threads(struct sampler *sampler, const struct target *target, struct tasks *tasks,
+		   const struct notes *notes, struct error *error)
+{
+	struct attacher attacher = { sampler, target, notes, .seen.base = SET_OF(u32) };
+	AUTO_VECTOR id_vector pids = { 0 };
+	u32 before = UINT32_MAX;
+	int err = 0;
+
+	for (int round = 0; !err && round < MAX_ROUNDS && attacher.seen.count != before; round++) {
+		before = attacher.seen.count;
+		target_list_processes(target, &pids);
+		vector_each(pid, &pids)
+			if (!err && !tasks_find(tasks, *pid, 0))
+				err = attach_process(&attacher, *pid, error);
+	}
+	table_clear(&attacher.seen.base);
+	return err;
+}
+
+static u64 count_switches(const struct target *target)
+{
+	AUTO_VECTOR id_vector pids = { 0 };
+	AUTO_VECTOR id_vector threads = { 0 };
+	u64 switches = 0;
+
+	target_list_processes(target, &pids);
+	vector_each(pid, &pids)
+		procfs_threads(*pid, &threads);
+	threads.count = MIN(threads.count, MAX_WATCHED_THREADS);
+	vector_each(tid, &threads)
+		switches += procfs_status_field(*tid, "voluntary_ctxt_switches");
+	return switches;
+}
+
+void switch_watch_tick(struct switch_watch *watch, const struct target *target, u64 now,
+		       const struct notes *notes)
+{
+	if (watch->is_done || now < watch->time + watch->interval)
+		return;
+
+	u64 switches = count_switches(target);
+	u64 rate = watch->time ? (switches - MIN(switches, watch->switches)) * SECOND /
+					 (now - watch->time)
+			       : 0;
+
+	*watch = (struct switch_watch){ now, MAX(2 * watch->interval, FIRST_WATCH_INTERVAL),
+					switches, rate >= COSTLY_SWITCHES_A_SECOND };
+	if (watch->is_done)
+		note(notes,
+		     "the target switches %" PRIu64
+		     " times a second, and events on its threads slow each "
+		     "switch; recording as root, with the BPF walker, is cheaper",
+		     rate);
+}

@@ -1,0 +1,100 @@
+#include "src/resolve/publisher.h"
+
+void publisher_deinit(struct publisher *publisher)
+{
+	vector_deinit(&publisher->mappings);
+}
+
+static void note_limit(struct publisher *publisher)
+{
+	if (!publisher->has_noted_limit)
+		note(publisher->notes,
+		     "the unwind tables in use do not fit the BPF walker's memory, so more "
+		     "stacks are copied; raise --table-memory");
+	publisher->has_noted_limit = true;
+}
+
+/* MAPPING_TABLE for @file, which goes into the arena if it has to. Sets @is_full if it cannot. */
+static u64 place_table(struct publisher *publisher, struct mapped_file *file, bool *is_full)
+{
+	struct arena *arena = bpf_walker_arena(publisher->walker);
+
+	if (!file || !file->binary)
+		return TABLE_ABSENT;
+	if (arena_holds(arena, file->in_arena))
+		return file->in_arena.offset;
+	if (!file->is_loaded)
+		return TABLE_PENDING;
+	if (!file->table || !file->table->rows.count)
+		return TABLE_ABSENT;
+	if (!arena_can_hold(arena, file->table))
+		note_limit(publisher);
+	else if (arena_add_table(arena, file->table, &file->in_arena))
+		return file->in_arena.offset;
+	else
+		*is_full = true;
+	return TABLE_PENDING;
+}
+
+/* Returns false if there was no room for all of it. */
+static bool place_snapshot(struct publisher *publisher, struct space *space)
+{
+	struct arena *arena = bpf_walker_arena(publisher->walker);
+	bool is_full = false;
+
+	publisher->mappings.count = 0;
+	vector_each(mapping, &space->mappings)
+		vector_push(
+			&publisher->mappings,
+			{ { [MAPPING_START] = mapping->start,
+			    [MAPPING_END] = mapping->end,
+			    [MAPPING_BIAS] = mapping->bias,
+			    [MAPPING_TABLE] = place_table(publisher, mapping->file, &is_full) } });
+
+	u64 content = space->generation +
+		      hash_bytes(publisher->mappings.items,
+				 publisher->mappings.count * sizeof(struct arena_mapping_words));
+	if (arena_holds(arena, space->in_arena) && content == space->content_in_arena)
+		return !is_full;
+	if (!arena_add_snapshot(arena, space->generation, publisher->mappings.items,
+				publisher->mappings.count, &space->in_arena))
+		return false;
+	space->content_in_arena = content;
+	return !is_full;
+}
+
+void publisher_update(struct publisher *publisher, struct live_process *process, u64 time)
+{
+	struct arena *arena = bpf_walker_arena(publisher->walker);
+	struct space *space = process->space;
+
+	if (!space->mappings.count || process->may_be_in_exec)
+		return;
+	if (!place_snapshot(publisher, space) &&
+	    !(arena_evict(arena, time) && place_snapshot(publisher, space)))
+		note_limit(publisher);
+	if (!arena_holds(arena, space->in_arena) ||
+	    memcmp(&process->published, &space->in_arena, sizeof(space->in_arena)) == 0)
+		return;
+	process->published = space->in_arena;
+	bpf_walker_publish(publisher->walker, process->pid, process->published, time);
+}
+
+bool chain_take(const struct bpf_chain *chain, const struct space *space, size_t max_depth,
+		struct walk *ret)
+{
+	ret->pcs.count = 0;
+	ret->end = chain->count > max_depth ? WALK_TOO_DEEP : chain->end;
+	ret->is_guessed = chain->is_guessed;
+	for (size_t i = 0; i < MIN(chain->count, max_depth); i++) {
+		vector_push(&ret->pcs, chain->pcs[i]);
+		if (chain->generation == space->generation)
+			continue;
+
+		// The way to this frame was right. The way on from it is if its mapping was known.
+		const struct mapping *mapping = space_find(space, pc_lookup_address(chain->pcs[i]));
+		if (!mapping || mapping->generation > chain->generation)
+			return false;
+	}
+	return true;
+}

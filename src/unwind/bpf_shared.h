@@ -1,0 +1,98 @@
+/* What the BPF walker and its loader agree on. */
+#pragma once
+
+#include "src/unwind/frame.h"
+
+#define BPF_MAX_FRAMES 2048
+#define BPF_MAX_PROCESSES 32768
+#define BPF_CACHE_BITS 11
+#define BPF_NAME_SIZE 16
+
+enum bpf_scope {
+	SCOPE_MEMBERS,
+	SCOPE_CGROUP,
+	SCOPE_EVERYTHING,
+};
+
+/** Constant from the load on, so the verifier drops the code that is not needed. */
+struct bpf_settings {
+	__u64 pc_mask;
+	__u64 pid_namespace; // its inode, or 0 for the first one
+	__u32 scope;
+	__u32 follows_children;
+	__u32 max_depth;	  // 0 to filter samples and walk none
+	__u32 keeps_copies;	  // of stacks that were walked too, to compare the walkers
+	char name[BPF_NAME_SIZE]; // a process that execs a program of this name is a member
+};
+
+/*
+ * The arena is an array of words that user space fills by plain stores. Nothing in it ever
+ * changes: when it is full, its epoch ends and it is filled anew. Offsets count words.
+ */
+enum arena_header {
+	ARENA_EPOCH,
+	ARENA_MEMBERS_REFUSED, // by a full map; BPF counts them here
+	ARENA_HEADER_WORDS,
+};
+
+/** Its pages follow, then its rows, two to a word, and its rules are at an offset. */
+enum arena_table {
+	TABLE_BASE,
+	TABLE_PAGE_COUNT,
+	TABLE_RULES,
+	TABLE_HEADER_WORDS,
+};
+
+/** A snapshot of a process's mappings, which follow it in order. */
+enum arena_snapshot {
+	SNAPSHOT_GENERATION,
+	SNAPSHOT_COUNT,
+	SNAPSHOT_HEADER_WORDS,
+};
+
+enum arena_mapping {
+	MAPPING_START,
+	MAPPING_END,
+	MAPPING_BIAS,
+	MAPPING_TABLE, // an offset, or one of the next two
+	MAPPING_WORDS,
+};
+
+#define TABLE_ABSENT 0	// there is none: go by frame pointers
+#define TABLE_PENDING 1 // there may be one, but not here
+
+struct arena_place {
+	__u32 epoch; // 0 for nowhere
+	__u32 offset;
+};
+
+/** The kernel's side of a process. */
+struct bpf_member {
+	__u64 since; // its fork or exec: mappings from before then are another program's
+	struct arena_place inherited;
+	__u32 awaits_exec; // it is still opsample
+	__u32 padding;
+};
+
+/** User space's side. */
+struct bpf_publication {
+	__u64 as_of;
+	struct arena_place snapshot;
+	__u64 failures;
+};
+
+/** The raw data of a sample that was walked. It starts at @event, which aligns the rest. */
+struct bpf_chain {
+	__u32 not_sent;
+	__u32 event;
+	__u64 generation; // of the mappings that it was walked by
+	__u32 count;
+	__u16 end;
+	__u16 is_guessed;
+	__u64 pcs[BPF_MAX_FRAMES];
+};
+
+_Static_assert(sizeof(struct bpf_settings) == 48 && sizeof(struct bpf_member) == 24 &&
+		       sizeof(struct bpf_publication) == 24 &&
+		       sizeof(struct bpf_chain) == 24 + 8 * BPF_MAX_FRAMES,
+	       "the same for both compilers");

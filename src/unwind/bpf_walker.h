@@ -1,0 +1,43 @@
+/* Loads walker.bpf.c and keeps its maps. Nothing of it outlives our descriptors. */
+#pragma once
+
+#include "base/error.h"
+#include "src/unwind/arena.h"
+
+struct bpf_walker_config {
+	enum bpf_scope scope;
+	int cgroup_fd;
+	bool follows_children;
+	const char *process_name; // or NULL
+	u32 max_depth;		  // 0 to filter alone
+	bool keeps_copies;
+	size_t arena_size;
+};
+
+struct bpf_walker;
+
+/** Why it cannot load here, as far as that shows without trying; or NULL. */
+const char *bpf_walker_obstacle(void);
+
+/** On failure @error says why, in words that fit after "the BPF walker". */
+int bpf_walker_create(const struct bpf_walker_config *config, struct bpf_walker **ret,
+		      struct error *error);
+void bpf_walker_destroy(struct bpf_walker *walker);
+
+/** Run on the samples of @event_fd, and mark their chains with @event. */
+int bpf_walker_watch(struct bpf_walker *walker, u32 event, int event_fd);
+
+/** Send the chains of @cpu through @event_fd. */
+int bpf_walker_send_through(struct bpf_walker *walker, u32 cpu, int event_fd);
+
+/** Keep the samples of @pid from now on, or with @awaits_exec, from its next exec. */
+int bpf_walker_admit(struct bpf_walker *walker, u32 pid, bool awaits_exec);
+bool bpf_walker_has_member(const struct bpf_walker *walker, u32 pid);
+
+struct arena *bpf_walker_arena(struct bpf_walker *walker);
+
+/** Walk the stacks of @pid by @snapshot, which shows its mappings at the time @as_of. */
+void bpf_walker_publish(struct bpf_walker *walker, u32 pid, struct arena_place snapshot, u64 as_of);
+
+/** Forget the processes that are gone. Returns how many have been refused for lack of room. */
+u64 bpf_walker_sweep(struct bpf_walker *walker);

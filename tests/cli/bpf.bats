@@ -1,0 +1,152 @@
+# The BPF walker, and events on whole CPUs.
+load helpers
+
+setup() {
+	setup_folder
+	has_bpf || skip "the BPF walker does not load here: $(opsample doctor | grep ' BPF ')"
+}
+
+in_bpf() {
+	between "$(info '.walkers.bpf / .samples')" "$1" 1
+}
+
+# agree COMMAND...: on at least 50 samples, and on all.
+agree() {
+	local same shorter different
+
+	read -r same shorter different < <("$BUILD/tests/tools/compare-walkers" "$@")
+	echo "$*: $same same, $shorter shorter, $different different"
+	((same + shorter >= 50 && different == 0))
+}
+
+@test "it is the default, and walks nearly every sample" {
+	record shares 1
+	in_bpf 0.8
+	mostly '^shares;_start;.*;work$'
+}
+
+@test "both walkers agree on the same samples of every shape" {
+	for shape in 'recursion 900' big-frame alloca noreturn signal 'signal 1' vdso plt kernel faults generated wander; do
+		read -ra words <<<"$shape"
+		agree shapes "${words[0]}" 0.4 "${words[@]:1}"
+	done
+}
+
+@test "both walkers agree on the same samples of a compiler and of perl" {
+	agree g++ -std=c++17 -fsyntax-only "$PROGRAMS/templates.cc"
+	# shellcheck disable=SC2016 # for perl
+	agree perl -e 'my %h; $h{$_ % 5000} .= sprintf("%x", $_) =~ s/a/b/r for 1 .. 2000000'
+}
+
+@test "a frame larger than any copy, and a signal on another stack" {
+	record shapes big-frame 0.5
+	mostly '^shapes;_start;.*;main;big_frame;spin;leaf$'
+	record shapes signal 0.5 1
+	mostly '^shapes;_start;.*;main;in_signal;raise;.*handler;spin;leaf$'
+}
+
+@test "past its depth a stack is cut, without a copy" {
+	record shapes recursion 0.5 1100
+	mostly '^shapes;\[cut\];(descend;)+spin;leaf$'
+	[[ $(opsample export --format folded --top 1 | grep -o descend | wc -l) == 1022 ]]
+	in_bpf 0.8
+}
+
+@test "a process that cannot be unwound stops paying for copies" {
+	need_x86
+	build shapes shapes.c
+	record ./shapes dead-end 0.5
+	mostly '^shapes;\[cut\];dead_end$'
+	in_bpf 0.8
+}
+
+@test "short processes get their share of samples, whole from the first" {
+	record -F 499 family short 0.001 1000
+	between "$(info .samples)" 350 2000
+	between "$(info '.whole_stacks / .samples')" 0.97 1
+	record sh -c 'for i in 1 2 3 4 5 6 7 8 9 10; do shapes recursion 0.001 5; done'
+	between "$(info '.whole_stacks / .samples')" 0.9 1
+}
+
+@test "1,500 threads take no descriptors" {
+	start_target family threads 5 1500
+	wait_until grep -q '^Threads:.1501' "/proc/$pid/status"
+	(ulimit -n 64 && record --pid "$pid" --duration 0.5)
+	mostly ';main;.*in_main'
+}
+
+@test "strangers are dropped, whatever the walker" {
+	start_target shapes vdso 10
+	for flag in --unwind=bpf --unwind=copy --unwind=fp --callgraph=0; do
+		record "$flag" shares 0.2
+		never 'shapes|vdso'
+		lacks shapes opsample info --json
+	done
+}
+
+@test "stale tables never make a wrong stack whole" {
+	# The same addresses, with frames of other sizes.
+	build first.so plugin.c -shared -fPIC -DHOT=first
+	build other.so plugin.c -shared -fPIC -DHOT=other -DLOCALS=2
+	mapfile -t plugins < <(for _ in {1..40}; do echo ./first.so && echo ./other.so; done)
+	record -F 4000 family plugins 0.015 "${plugins[@]}"
+	for name in first other; do
+		share_is 100 100 "^family;(\\[cut\\]|_start;.*;main;plugins;run);$name\$" --focus "^$name\$" --frames user
+		share_is 100 100 "$name\$" --focus '^(first|other)$' "lib-image:$name.so"
+	done
+	share_is 20 100 '^family;_start'
+}
+
+@test "tables are evicted past their limit, and come back" {
+	for n in 1 2 3 4 5 6; do
+		build "shares$n" shares.c -static "-Wl,--build-id=0x0${n}000000"
+	done
+	# shellcheck disable=SC2016 # for the inner shell
+	record --table-memory 256k sh -c 'for n in 1 2 3 4 5 6 1; do ./shares$n 0.3; done'
+	in_bpf 0.6
+	mostly '^shares[1-6];_start;.*;work$'
+
+	run -0 opsample --table-memory 64k shares 0.3
+	[[ $output == *'raise --table-memory'* ]]
+	mostly '^shares;_start;.*;work$'
+}
+
+@test "--process catches a program that runs for a moment" {
+	cp "$BIN/shapes" "brief$$"
+	cp /bin/sleep "sleeper"
+	mkdir other && mv sleeper "other/brief$$"
+	start_target "other/brief$$" 20
+	start_recorder --process "brief$$"
+	for _ in {1..30}; do "./brief$$" spin 0.01; done
+	kill -INT "$recorder"
+	wait "$recorder"
+	between "$(info .samples)" 200 2000
+}
+
+@test "inside a PID namespace, and a target in one further in" {
+	unshare --pid --fork --mount-proc true || skip "cannot make a PID namespace"
+	unshare --pid --fork --mount-proc opsample -q --unwind bpf unshare --pid --fork shares 0.5
+	mostly '^shares;_start;.*;work$'
+	in_bpf 0.7
+}
+
+@test "without the right to it, one line says so and the copies serve" {
+	need_plain_user
+	run -0 as_plain_user opsample family ping-pong 1.2
+	[[ $output == *'as the BPF walker takes root'* && $output == *'recording as root'* ]]
+	[[ $(info '.walkers.copy == .samples') == true ]]
+	refused 125 'BPF walker takes root' as_plain_user opsample --unwind bpf true
+}
+
+@test "nothing stays in the kernel after kill -9" {
+	need bpftool
+	start_target shares 20
+	start_recorder --pid "$pid"
+	mapfile -t programs < <(awk '$1 == "prog_id:" { print $2 }' "/proc/$recorder"/fdinfo/* | sort -u)
+	((${#programs[@]} == 3))
+	kill -KILL "$recorder"
+	is_gone() { ! bpftool prog show id "$1"; }
+	for id in "${programs[@]}"; do
+		wait_until is_gone "$id"
+	done
+}
