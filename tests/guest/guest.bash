@@ -70,7 +70,8 @@ cross_build() {
 		PKG_CONFIG_LIBDIR=$SYSROOT/usr/lib/aarch64-linux-gnu/pkgconfig "$1/configure" --quiet \
 		--host=aarch64-linux-gnu CC="aarch64-linux-gnu-gcc --sysroot=$SYSROOT" CFLAGS=-O1 \
 		--enable-werror --without-libdebuginfod)
-	make -s -C "$2" -j "$(nproc)" opsample tests/unit/unit tests/tools/compare-walkers >/dev/null
+	# With the descriptors of bats open, those of make would be the two that configure takes.
+	make -s -C "$2" -j "$(nproc)" opsample tests/unit/unit tests/tools/compare-walkers >/dev/null 3>&- 4>&-
 }
 
 # add_program ROOT SYSROOT FILE...: into ROOT/bin, with the libraries that they need from SYSROOT.
