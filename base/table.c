@@ -31,13 +31,22 @@ static size_t home_of(const struct table *table, const void *key)
 	return hash_bytes(key, table->key_size) & slot_mask(table);
 }
 
+/* Most keys are a word or two, for which a call to memcmp() is the larger cost. */
+static bool is_same_key(const u8 *a, const u8 *b, size_t size)
+{
+	for (; size >= sizeof(u32); a += sizeof(u32), b += sizeof(u32), size -= sizeof(u32))
+		if (memcmp(a, b, sizeof(u32)) != 0)
+			return false;
+	return !size || memcmp(a, b, size) == 0;
+}
+
 /* The slot that holds @key, or the empty one where it belongs. */
 static u32 *probe(const struct table *table, const void *key)
 {
 	for (size_t at = home_of(table, key);; at = (at + 1) & slot_mask(table)) {
 		u32 *slot = &table->slots[at];
 
-		if (!*slot || memcmp(table_row(table, *slot - 1), key, table->key_size) == 0)
+		if (!*slot || is_same_key(table_row(table, *slot - 1), key, table->key_size))
 			return slot;
 	}
 }
@@ -48,8 +57,13 @@ static void grow(struct table *table)
 	table->rows = reallocate(table->rows, table->capacity, table->row_size);
 	free(table->slots);
 	table->slots = allocate(slot_mask(table) + 1, sizeof(*table->slots));
-	for (u32 number = 0; number < table->count; number++)
-		*probe(table, table_row(table, number)) = number + 1;
+	for (u32 number = 0; number < table->count; number++) {
+		size_t at = home_of(table, table_row(table, number));
+
+		while (table->slots[at])
+			at = (at + 1) & slot_mask(table);
+		table->slots[at] = number + 1;
+	}
 }
 
 void table_clear(struct table *table)

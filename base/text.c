@@ -47,9 +47,14 @@ char *string_list_join(const string_list *list, const char *separator)
 	return buffer_text(&joined);
 }
 
-static bool is_control(ucs4_t character)
+/* Of the character at @at, or 0 if it is a control character or none at all. */
+static int printable_length(const u8 *at, const u8 *end)
 {
-	return character < 0x20 || (character >= 0x7f && character < 0xa0);
+	ucs4_t character = *at;
+	int length = character < 0x80 ? 1 : u8_mbtoucr(&character, at, end - at);
+	bool is_control = character < 0x20 || (character >= 0x7f && character < 0xa0);
+
+	return length > 0 && !is_control ? length : 0;
 }
 
 char *text_escape_also(const char *text, const char *others)
@@ -57,17 +62,16 @@ char *text_escape_also(const char *text, const char *others)
 	const u8 *at = (const u8 *)text, *end = at + strlen(text);
 	byte_buffer escaped = { 0 };
 
-	vector_reserve(&escaped, (size_t)(end - at) + 1);
 	while (at < end) {
-		ucs4_t character;
-		int length = u8_mbtoucr(&character, at, end - at);
+		const u8 *plain = at;
+		int length;
 
-		if (length > 0 && !is_control(character) && !strchr(others, *at)) {
-			buffer_add(&escaped, at, length);
+		while (at < end && (length = printable_length(at, end)) &&
+		       !(*others && strchr(others, *at)))
 			at += length;
-		} else {
+		buffer_add(&escaped, plain, at - plain);
+		if (at < end)
 			snprintf(buffer_claim(&escaped, 4), 5, "\\x%02x", *at++);
-		}
 	}
 	return buffer_text(&escaped);
 }

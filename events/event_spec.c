@@ -12,6 +12,7 @@
 #define ASSUMED_CPU_HZ (2 * SECOND)
 #define X86_MASK_SHIFT 8
 #define X86_MASK 0xff
+#define X86_MODIFIER_BITS 0xffff0000 // edge, invert, threshold and the like
 
 /* A spec taken apart. The strings lie in @text. */
 struct fields {
@@ -246,23 +247,65 @@ static bool encode_generic(const char *name, struct event_spec *spec)
 	return true;
 }
 
-static bool asks_for_default_mask(const struct fields *fields)
+static bool is_modifier(const char *attribute)
+{
+	return strchr(attribute, '=');
+}
+
+/* Whether @attribute spells out what an OProfile name means by itself. */
+static bool is_default_mask(const char *attribute)
 {
 	static const char *const defaults[] = { "thread", "thread_p", "any", "any_p",
 						"all_branches" };
 
-	for (size_t i = 0; fields->attribute_count == 1 && i < ARRAY_SIZE(defaults); i++)
-		if (strcasecmp(fields->attributes[0], defaults[i]) == 0)
+	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++)
+		if (strcasecmp(attribute, defaults[i]) == 0)
 			return true;
-	return !fields->attribute_count;
+	return false;
+}
+
+static bool has_other_mask(const struct fields *fields, const struct event_spec *spec)
+{
+	for (size_t i = 0; i < fields->attribute_count; i++)
+		if (!is_modifier(fields->attributes[i]) && !is_default_mask(fields->attributes[i]))
+			return true;
+	return fields->numeric_mask && fields->numeric_mask != spec->unit_mask;
+}
+
+/* libpfm4 says what its modifiers add to a code; left to itself it would also pick a mask. */
+static int add_modifiers(const char *libpfm_name, const struct fields *fields,
+			 struct event_spec *spec, struct error *error)
+{
+	struct fields modified = *fields;
+	u64 code = spec->config, unit_mask = spec->unit_mask;
+	u32 type = spec->type;
+
+	modified.attribute_count = modified.numeric_mask = 0;
+	for (size_t i = 0; i < fields->attribute_count; i++)
+		if (is_modifier(fields->attributes[i]))
+			modified.attributes[modified.attribute_count++] = fields->attributes[i];
+	if (!modified.attribute_count)
+		return 0;
+
+	int err = encode_by_catalog(libpfm_name, &modified, spec, error);
+	spec->config = code | (type == PERF_TYPE_RAW ? spec->config & X86_MODIFIER_BITS : 0);
+	spec->type = type;
+	spec->unit_mask = unit_mask;
+	spec->mask_description = NULL;
+	return err;
 }
 
 static int encode_oprofile(const struct oprofile_event *event, const struct fields *fields,
 			   struct event_spec *spec, struct error *error)
 {
+	// Events that take every modifier, and need no mask.
+	static const char *const plain_events[] = { [VENDOR_INTEL] = "UNHALTED_CORE_CYCLES",
+						    [VENDOR_AMD] = "RETIRED_INSTRUCTIONS",
+						    [VENDOR_ARM] = "CPU_CYCLES" };
 	const char *meaning = event->meaning[catalog_vendor()];
+	const char *libpfm_name = event->libpfm_name ?: event->name;
 	struct catalog_event known;
-	int err = 0;
+	int err;
 
 	if (!meaning || (!encode_raw(meaning, spec) && !encode_generic(meaning, spec) &&
 			 !catalog_find(meaning, &known)))
@@ -271,16 +314,14 @@ static int encode_oprofile(const struct oprofile_event *event, const struct fiel
 			"this CPU has no counter for %s; 'opsample list events' shows those it has",
 			event->name);
 
-	bool has_other_mask = !asks_for_default_mask(fields) ||
-			      (fields->numeric_mask && fields->numeric_mask != spec->unit_mask);
-	const char *libpfm_name = event->libpfm_name ?: event->name;
-
 	if (!spec->description)
 		err = encode_by_catalog(meaning, fields, spec, error);
-	else if (has_other_mask && !catalog_find(libpfm_name, &known))
-		err = fail_bad_mask(fields, "no such unit mask", &(unit_mask_vector){ 0 }, error);
-	else if (has_other_mask)
+	else if (!has_other_mask(fields, spec))
+		err = add_modifiers(plain_events[catalog_vendor()], fields, spec, error);
+	else if (catalog_find(libpfm_name, &known))
 		err = encode_by_catalog(libpfm_name, fields, spec, error);
+	else
+		err = fail_bad_mask(fields, "no such unit mask", &(unit_mask_vector){ 0 }, error);
 	spec->description = event->description;
 	spec->pace = event->pace;
 	spec->default_period = HARDWARE_PERIOD;
@@ -301,18 +342,39 @@ static int encode(const struct fields *fields, struct event_spec *spec, struct e
 	return 0;
 }
 
+static char *add_in_capitals(char *end, const char *text)
+{
+	while (*text)
+		*end++ = (char)toupper((u8)*text++);
+	return end;
+}
+
 /* One spelling for each event, since merging and selection go by name. */
 static void set_name(const struct fields *fields, struct event_spec *spec)
 {
 	const struct oprofile_event *oprofile = oprofile_event_find(fields->name);
 	const struct generic_event *generic = generic_event_find(fields->name);
-	const char *name = oprofile ? oprofile->name : generic ? generic->name : fields->name;
-	char *end = stpcpy(spec->name, name);
+	const char *without_pmu =
+		strstr(fields->name, "::") ? strstr(fields->name, "::") + 2 : fields->name;
+	struct catalog_event known;
+	char *end = spec->name;
 
-	for (size_t i = 0; i < fields->attribute_count; i++)
-		if (!(oprofile && asks_for_default_mask(fields)) &&
-		    !string_after(fields->attributes[i], "period="))
-			end = stpcpy(stpcpy(end, ":"), fields->attributes[i]);
+	if (oprofile || generic)
+		end = stpcpy(end, oprofile ? oprofile->name : generic->name);
+	else if (catalog_find(fields->name, &known) && known.is_hardware)
+		end = add_in_capitals(end, without_pmu);
+	else
+		end = stpcpy(end, without_pmu);
+
+	for (size_t i = 0; i < fields->attribute_count; i++) {
+		const char *attribute = fields->attributes[i];
+
+		if ((oprofile && is_default_mask(attribute)) || string_after(attribute, "period="))
+			continue;
+		*end++ = ':';
+		end = is_modifier(attribute) ? stpcpy(end, attribute)
+					     : add_in_capitals(end, attribute);
+	}
 }
 
 int event_spec_parse(const char *text, struct event_spec *ret, struct error *error)
@@ -336,6 +398,11 @@ int event_spec_parse(const char *text, struct event_spec *ret, struct error *err
 	set_name(&fields, &spec);
 	*ret = spec;
 	return 0;
+}
+
+void event_spec_name_by_mode(struct event_spec *spec)
+{
+	memcpy(spec->name + strlen(spec->name), spec->counts_user ? ":u" : ":k", sizeof(":u"));
 }
 
 /* Events a second on a busy CPU, or 0 if unknown. */

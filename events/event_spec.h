@@ -25,6 +25,9 @@ typedef VECTOR(struct event_spec) event_spec_vector;
  */
 int event_spec_parse(const char *text, struct event_spec *ret, struct error *error);
 
+/** Add :u or :k to its name, to tell it from the same event in the other mode. */
+void event_spec_name_by_mode(struct event_spec *spec);
+
 /** Give @spec a period if it has none: @frequency samples a CPU-second where that can be known. */
 void event_spec_set_period(struct event_spec *spec, u64 frequency, u64 cpu_hz);
 

@@ -72,7 +72,7 @@ static void decode_sample(struct cursor *c, u16 misc, const struct sample_layout
 	cursor_take(c, sizeof(u64)); // the id
 	sample->ip = cursor_u64(c);
 	record->pid = cursor_u32(c);
-	record->tid = cursor_u32(c);
+	record->tid = record->writer = cursor_u32(c);
 	record->time = cursor_u64(c);
 	record->cpu = (u32)cursor_u64(c);
 	if (layout->fields & PERF_SAMPLE_CALLCHAIN)
@@ -167,6 +167,7 @@ bool record_decode(const struct perf_event_header *header, const struct sample_l
 		return false;
 	ret->time = trailer->time;
 	ret->cpu = trailer->cpu;
+	ret->writer = trailer->tid;
 	decode_other(&body, header, ret);
 	return !body.failed;
 }

@@ -54,6 +54,7 @@ struct record {
 	enum record_type type;
 	u64 time; // CLOCK_MONOTONIC
 	u32 pid, tid, cpu;
+	u32 writer; // the thread that was running, which a record need not be about
 	union {
 		struct sample_record sample;
 		struct mmap_record mmap;

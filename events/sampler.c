@@ -20,6 +20,7 @@
 #define WATERMARK_WITH_PROGRAMS (60 * KIB)
 
 #define NO_EVENT UINT32_MAX
+#define READ_LOST (1U << 4) // PERF_FORMAT_LOST, which older headers lack
 
 struct open_event {
 	u64 id;
@@ -47,6 +48,14 @@ struct sampler {
 	TABLE(struct open_event) events;
 	TABLE(struct thread_attachment) threads;
 	u32 attachments;
+	u64 read_format;
+	u64 losses_reported;
+};
+
+/* What read() gives. */
+struct event_reading {
+	u64 count, enabled, running;
+	u64 lost; // from Linux 6.0 on
 };
 
 struct scope {
@@ -142,6 +151,17 @@ static void set_layouts(struct sampler *sampler)
 	sampler->layout = (struct sample_layout){ fields, __builtin_popcountll(config->registers) };
 }
 
+static void set_read_format(struct sampler *sampler)
+{
+	struct perf_event_attr trial = { .type = PERF_TYPE_SOFTWARE,
+					 .config = PERF_COUNT_SW_DUMMY,
+					 .read_format = READ_LOST,
+					 .exclude_kernel = true };
+
+	sampler->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
+			       (perf_try(trial) ? 0 : READ_LOST);
+}
+
 int sampler_create(const struct sampler_config *config, const struct notes *notes,
 		   struct sampler **ret, struct error *error)
 {
@@ -151,6 +171,7 @@ int sampler_create(const struct sampler_config *config, const struct notes *note
 	sampler->events.base = MAP_OF(struct open_event, id);
 	sampler->threads.base = MAP_OF(struct thread_attachment, tid);
 	set_layouts(sampler);
+	set_read_format(sampler);
 	machine_hybrid_pmus(PMU_FOLDER, &sampler->hybrid_pmus);
 
 	int err = open_rings(sampler, notes, error);
@@ -205,7 +226,7 @@ static int open_event(struct sampler *sampler, const struct scope *scope, const 
 	attr->clockid = CLOCK_MONOTONIC;
 	attr->inherit = scope->attachment != 0;
 	attr->enable_on_exec = scope->start == START_AT_EXEC;
-	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attr->read_format = sampler->read_format;
 
 	AUTO_CLOSE int fd = perf_open(attr, scope->pid, (int)ring->cpu, scope->flags);
 	const struct sampler_config *config = &sampler->config;
@@ -354,11 +375,10 @@ u64 sampler_collect(struct sampler *sampler)
 
 static bool is_duplicate(struct sampler *sampler, const struct record *record, u32 attachment)
 {
-	if (sampler->attachments < 2 || !record->tid)
+	if (sampler->attachments < 2 || record->type == RECORD_LOST)
 		return false;
 
-	u32 writer = record->type == RECORD_FORK ? record->parent.tid : record->tid;
-	struct thread_attachment *thread = attachment_of(sampler, writer);
+	struct thread_attachment *thread = attachment_of(sampler, record->writer);
 
 	if (attachment < thread->attachment)
 		return true;
@@ -382,6 +402,8 @@ bool sampler_next(struct sampler *sampler, struct record *ret)
 				   ret) ||
 		    is_duplicate(sampler, ret, event->attachment))
 			continue;
+		if (ret->type == RECORD_LOST)
+			sampler->losses_reported += ret->lost;
 		// A program's output begins with the number of the event that it ran for.
 		if (ret->type == RECORD_SAMPLE)
 			ret->sample.event =
@@ -394,21 +416,47 @@ bool sampler_next(struct sampler *sampler, struct record *ret)
 struct counter_time sampler_counter_time(const struct sampler *sampler, u32 event)
 {
 	struct counter_time total = { 0 };
-	struct {
-		u64 count, enabled, running;
-	} reading;
+	struct event_reading reading;
 
 	// A thread's event for one CPU is enabled whenever the thread runs, on whichever CPU.
 	if (sampler->attachments && sampler->config.cpus->count)
 		return total;
 	table_each(open, &sampler->events) {
-		if (open->event != event ||
-		    read(open->fd, &reading, sizeof(reading)) != sizeof(reading))
+		if (open->event != event || read(open->fd, &reading, sizeof(reading)) <= 0)
 			continue;
 		total.wanted += reading.enabled / (open->attachment ? sampler->rings.count : 1);
 		total.held += reading.running;
 	}
 	return total;
+}
+
+u64 sampler_unreported_losses(const struct sampler *sampler)
+{
+	u64 lost = 0;
+
+	table_each(open, &sampler->events) {
+		struct event_reading reading = { 0 };
+
+		if (read(open->fd, &reading, sizeof(reading)) > 0)
+			lost += reading.lost;
+	}
+	return lost - MIN(lost, sampler->losses_reported);
+}
+
+bool sampler_cpus_have_changed(const struct sampler *sampler)
+{
+	AUTO_VECTOR id_vector online = { 0 };
+	size_t with_rings = 0;
+
+	machine_online_cpus(&online);
+	vector_each(ring, &sampler->rings)
+		with_rings += id_vector_contains(&online, ring->cpu);
+	return with_rings != online.count || with_rings != sampler->rings.count;
+}
+
+u64 sampler_horizon(const struct sampler *sampler)
+{
+	return stream_horizon(sampler->stream);
 }
 
 size_t sampler_descriptors_per_thread(const struct sampler *sampler)

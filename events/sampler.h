@@ -46,8 +46,9 @@ void sampler_enable(struct sampler *sampler);
 /** Stop sampling. One more collection gets the last records. */
 void sampler_stop(struct sampler *sampler);
 
-/** As stream_fd() and stream_collect(). */
+/** As stream_fd(), stream_horizon() and stream_collect(). */
 int sampler_fd(const struct sampler *sampler);
+u64 sampler_horizon(const struct sampler *sampler);
 u64 sampler_collect(struct sampler *sampler);
 
 /** The next collected record in time order, valid until the next call. */
@@ -59,6 +60,12 @@ struct counter_time {
 
 /** For how long an event wanted a hardware counter, and had one. Zeroes if that is unknown. */
 struct counter_time sampler_counter_time(const struct sampler *sampler, u32 event);
+
+/** The kernel reports a loss only ahead of the next record that fits. These had none. */
+u64 sampler_unreported_losses(const struct sampler *sampler);
+
+/** Whether other CPUs are online than when it was created. */
+bool sampler_cpus_have_changed(const struct sampler *sampler);
 
 /** Descriptors that each attached thread takes. */
 size_t sampler_descriptors_per_thread(const struct sampler *sampler);

@@ -197,6 +197,11 @@ u64 stream_collect(struct stream *stream)
 	return dropped;
 }
 
+u64 stream_horizon(const struct stream *stream)
+{
+	return stream->horizon;
+}
+
 static void recycle_first_batch(struct reader *reader)
 {
 	struct batch *batch = reader->collected.first;

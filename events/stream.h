@@ -26,6 +26,9 @@ int stream_fd(const struct stream *stream);
 /** Take over what the readers have copied so far. Returns how many samples they had to drop. */
 u64 stream_collect(struct stream *stream);
 
+/** The time before which every record has been collected. */
+u64 stream_horizon(const struct stream *stream);
+
 /** The next collected record, borrowed until the next call, or NULL. */
 const struct perf_event_header *stream_next(struct stream *stream);
 

@@ -68,3 +68,14 @@ string_id profile_string(struct profile *profile, const char *text)
 	AUTO_FREE char *start = must_have(strndup(text, PROFILE_MAX_STRING));
 	return string_pool_add(&profile->strings, start);
 }
+
+string_id profile_application_of(const struct profile *profile, u32 thread)
+{
+	const struct process *process = profile_process_of(profile, thread);
+
+	if (process->is_kernel)
+		table_each(image, &profile->images)
+			if (image->kind == IMAGE_KERNEL)
+				return image->path;
+	return process->executable ?: profile->threads.rows[thread].comm;
+}

@@ -236,6 +236,9 @@ static inline const struct process *profile_process_of(const struct profile *pro
 	return &profile->processes.rows[profile->threads.rows[thread].process];
 }
 
+/** The path of what a thread runs. As in opreport, that of the kernel's own is the kernel. */
+string_id profile_application_of(const struct profile *profile, u32 thread);
+
 static inline bool image_is_kernel(const struct image *image)
 {
 	return image->kind >= IMAGE_KERNEL && image->kind <= IMAGE_KERNEL_GENERATED;

@@ -31,12 +31,21 @@ enum verdict {
 	MATCHES_BARE_PATH = 1 << 2,
 };
 
+void selection_forget_recordings(struct selection *selection)
+{
+	string_list_deinit(&selection->sessions);
+	string_list_deinit(&selection->archives);
+}
+
 void selection_deinit(struct selection *selection)
 {
-	for (enum selection_tag tag = 0; tag < TAGS; tag++) {
-		string_list_deinit(&selection->texts[tag]);
-		vector_deinit(&selection->ranges[tag]);
+	vector_each(criterion, &selection->criteria) {
+		string_list_deinit(&criterion->texts);
+		vector_deinit(&criterion->ranges);
 	}
+	vector_deinit(&selection->criteria);
+	selection_forget_recordings(selection);
+	string_list_deinit(&selection->excluded_sessions);
 	string_list_deinit(&selection->words);
 }
 
@@ -82,9 +91,9 @@ static int check_state(const char *value, struct error *error)
 		    value);
 }
 
-static int add_value(struct selection *selection, enum selection_tag tag, char *value,
-		     struct error *error)
+static int add_value(struct criterion *criterion, char *value, struct error *error)
 {
+	enum selection_tag tag = criterion->tag;
 	bool takes_numbers = tag >= TAG_COUNT && tag <= TAG_TID;
 	struct range range;
 
@@ -93,15 +102,17 @@ static int add_value(struct selection *selection, enum selection_tag tag, char *
 					: parse_times(value, &range, error);
 
 		if (!err)
-			vector_push(&selection->ranges[tag], range);
+			vector_push(&criterion->ranges, range);
 		return err;
 	}
-	vector_push(&selection->texts[tag], string_copy(value));
+	while (tag == TAG_CGROUP && string_ends_with(value, "/"))
+		value[strlen(value) - 1] = '\0';
+	vector_push(&criterion->texts, string_copy(value));
 
 	// Recordings hold the paths that the kernel saw: absolute, and past any links.
 	char *resolved = tag <= TAG_LIB_IMAGE_EXCLUDE ? realpath(value, NULL) : NULL;
 	if (resolved)
-		vector_push(&selection->texts[tag], resolved);
+		vector_push(&criterion->texts, resolved);
 	return tag == TAG_STATE ? check_state(value, error) : 0;
 }
 
@@ -134,11 +145,20 @@ int selection_add(struct selection *selection, const char *word, struct error *e
 	if (!values.count)
 		return fail(error, -EINVAL, "'%s' in the profile specification lacks a value",
 			    word);
-	vector_each(value, &values)
-		if ((err = add_value(selection, tag, *value, error)))
-			return err;
 	vector_push(&selection->words, string_copy(word));
-	return 0;
+
+	string_list *recordings = tag == TAG_SESSION	       ? &selection->sessions
+				  : tag == TAG_SESSION_EXCLUDE ? &selection->excluded_sessions
+							       : &selection->archives;
+	if (tag < TAG_SESSION)
+		vector_push(&selection->criteria, { .tag = tag });
+	vector_each(value, &values) {
+		if (tag >= TAG_SESSION)
+			vector_push(recordings, string_copy(*value));
+		else if (!err)
+			err = add_value(vector_last(&selection->criteria), *value, error);
+	}
+	return err;
 }
 
 void selector_deinit(struct selector *selector)
@@ -150,39 +170,82 @@ void selector_deinit(struct selector *selector)
 
 static bool allows_number(const struct selection *selection, enum selection_tag tag, u64 number)
 {
-	vector_each(range, &selection->ranges[tag])
-		if (number >= range->first && number <= range->last)
-			return true;
-	return !selection->ranges[tag].count;
+	vector_each(criterion, &selection->criteria) {
+		bool is_in = criterion->tag != tag;
+
+		vector_each(range, &criterion->ranges)
+			is_in |= number >= range->first && number <= range->last;
+		if (!is_in)
+			return false;
+	}
+	return true;
 }
 
-static bool matches(const struct selection *selection, enum selection_tag tag, const char *text)
+/* A group is matched with those below it, and from any part of its path on. */
+static bool matches_cgroup(const char *pattern, const char *path)
 {
-	int flags = tag == TAG_CGROUP			   ? FNM_LEADING_DIR
-		    : tag == TAG_EVENT || tag == TAG_STATE ? FNM_CASEFOLD
-							   : 0;
-	bool is_path = tag <= TAG_LIB_IMAGE_EXCLUDE || tag == TAG_CGROUP;
-
-	vector_each(pattern, &selection->texts[tag]) {
-		const char *part = is_path && !strchr(*pattern, '/') ? path_base(text) : text;
-
-		// Names such as [vdso] look like patterns.
-		if (string_equal(*pattern, part) || fnmatch(*pattern, part, flags) == 0 ||
-		    fnmatch(*pattern, text + (tag == TAG_CGROUP && *text == '/'), flags) == 0)
+	for (const char *part = path; part; part = strchr(part, '/') ? strchr(part, '/') + 1 : NULL)
+		if (fnmatch(pattern, part, FNM_LEADING_DIR) == 0)
 			return true;
-	}
 	return false;
+}
+
+static bool matches_pattern(enum selection_tag tag, const char *pattern, const char *text)
+{
+	const char *part =
+		tag <= TAG_LIB_IMAGE_EXCLUDE && !strchr(pattern, '/') ? path_base(text) : text;
+	int flags = tag == TAG_EVENT || tag == TAG_STATE ? FNM_CASEFOLD : 0;
+
+	if (tag == TAG_CGROUP)
+		return matches_cgroup(pattern, text);
+	// Names such as [vdso] look like patterns.
+	return string_equal(pattern, part) || fnmatch(pattern, part, flags) == 0 ||
+	       fnmatch(pattern, text, flags) == 0;
+}
+
+/* Something that a word may match, by either of two names. */
+struct names {
+	const char *first, *second; // the second may be NULL
+};
+
+static bool is_met(const struct criterion *criterion, struct names names)
+{
+	vector_each(pattern, &criterion->texts)
+		if (matches_pattern(criterion->tag, *pattern, names.first) ||
+		    (names.second && matches_pattern(criterion->tag, *pattern, names.second)))
+			return true;
+	return false;
+}
+
+/* Whether every word with @tag matches, or for an exclusion, none. */
+static bool allows_either(const struct selection *selection, enum selection_tag tag,
+			  struct names names)
+{
+	bool excludes = tag == TAG_IMAGE_EXCLUDE || tag == TAG_LIB_IMAGE_EXCLUDE;
+
+	vector_each(criterion, &selection->criteria)
+		if (criterion->tag == tag && is_met(criterion, names) == excludes)
+			return false;
+	return true;
 }
 
 static bool allows(const struct selection *selection, enum selection_tag tag, const char *text)
 {
-	return !selection->texts[tag].count || matches(selection, tag, text);
+	return allows_either(selection, tag, (struct names){ .first = text });
 }
 
-static u32 verdict_on_path(const struct selection *selection, const char *path, bool is_kept)
+/* opreport takes several bare paths as one list. */
+static u32 verdict_on_path(const struct selection *selection, struct names names, bool is_kept)
 {
-	return IS_JUDGED | (is_kept && !matches(selection, TAG_IMAGE_EXCLUDE, path) ? IS_KEPT : 0) |
-	       (allows(selection, TAG_ANY_IMAGE, path) ? MATCHES_BARE_PATH : 0);
+	bool has_bare_path = false, matches_bare_path = false;
+
+	vector_each(criterion, &selection->criteria) {
+		has_bare_path |= criterion->tag == TAG_ANY_IMAGE;
+		matches_bare_path |= criterion->tag == TAG_ANY_IMAGE && is_met(criterion, names);
+	}
+	return IS_JUDGED |
+	       (is_kept && allows_either(selection, TAG_IMAGE_EXCLUDE, names) ? IS_KEPT : 0) |
+	       (matches_bare_path || !has_bare_path ? MATCHES_BARE_PATH : 0);
 }
 
 static u32 judge_event(const struct selector *selector, u32 id)
@@ -191,13 +254,18 @@ static u32 judge_event(const struct selector *selector, u32 id)
 	const struct event *event = &selector->profile->events.rows[id];
 	const char *name = profile_text(selector->profile, event->name);
 	AUTO_FREE char *without_mask = must_have(strndup(name, strcspn(name, ":")));
-	bool is_kept = (allows(selection, TAG_EVENT, name) ||
-			allows(selection, TAG_EVENT, without_mask)) &&
+	bool is_kept = allows_either(selection, TAG_EVENT, (struct names){ name, without_mask }) &&
 		       allows_number(selection, TAG_COUNT, event->period) &&
 		       allows_number(selection, TAG_UNIT_MASK, event->unit_mask) &&
 		       allows(selection, TAG_STATE, "running");
 
 	return IS_JUDGED | (is_kept ? IS_KEPT : 0);
+}
+
+static struct names names_of_path(const struct selector *selector, string_id path, bool is_kernel)
+{
+	return (struct names){ profile_text(selector->profile, path),
+			       is_kernel ? selector->vmlinux ?: "vmlinux" : NULL };
 }
 
 static u32 judge_thread(const struct selector *selector, u32 id)
@@ -206,25 +274,26 @@ static u32 judge_thread(const struct selector *selector, u32 id)
 	const struct profile *profile = selector->profile;
 	const struct thread *thread = &profile->threads.rows[id];
 	const struct process *process = profile_process_of(profile, id);
-	const char *executable = profile_text(profile, process->executable);
+	struct names application =
+		names_of_path(selector, profile_application_of(profile, id), process->is_kernel);
+	bool is_kept = allows_either(selection, TAG_IMAGE, application) &&
+		       allows_number(selection, TAG_TGID, process->pid) &&
+		       allows_number(selection, TAG_TID, thread->tid) &&
+		       allows(selection, TAG_COMM, profile_text(profile, thread->comm)) &&
+		       allows(selection, TAG_CGROUP, profile_text(profile, thread->cgroup));
 
-	return verdict_on_path(
-		selection, executable,
-		allows(selection, TAG_IMAGE, executable) &&
-			allows_number(selection, TAG_TGID, process->pid) &&
-			allows_number(selection, TAG_TID, thread->tid) &&
-			allows(selection, TAG_COMM, profile_text(profile, thread->comm)) &&
-			allows(selection, TAG_CGROUP, profile_text(profile, thread->cgroup)));
+	return verdict_on_path(selection, application, is_kept);
 }
 
 static u32 judge_image(const struct selector *selector, u32 id)
 {
 	const struct selection *selection = selector->selection;
-	const char *path = profile_text(selector->profile, selector->profile->images.rows[id].path);
+	const struct image *image = &selector->profile->images.rows[id];
+	struct names names = names_of_path(selector, image->path, image->kind == IMAGE_KERNEL);
 
-	return verdict_on_path(selection, path,
-			       allows(selection, TAG_LIB_IMAGE, path) &&
-				       !matches(selection, TAG_LIB_IMAGE_EXCLUDE, path));
+	return verdict_on_path(selection, names,
+			       allows_either(selection, TAG_LIB_IMAGE, names) &&
+				       allows_either(selection, TAG_LIB_IMAGE_EXCLUDE, names));
 }
 
 static u32 verdict(const struct selector *selector, id_vector *known, u32 id,

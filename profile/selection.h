@@ -31,12 +31,19 @@ struct range {
 	u64 first, last;
 };
 
-/** A sample must match one value of each tag that has any. All zeroes keeps everything. */
+/** One word, of whose values one must match. */
+struct criterion {
+	enum selection_tag tag;
+	string_list texts;
+	VECTOR(struct range) ranges; // for the tags that take numbers or times
+};
+
+/** A sample must meet every criterion. All zeroes keeps everything. */
 struct selection {
-	string_list texts[TAGS];
-	VECTOR(struct range) ranges[TAGS]; // for the tags that take numbers or times
-	u64 since, until;		   // nanoseconds since 1970, or 0
-	string_list words;		   // as they were typed
+	VECTOR(struct criterion) criteria;
+	string_list sessions, excluded_sessions, archives; // which recordings to read
+	u64 since, until;				   // nanoseconds since 1970, or 0
+	string_list words;				   // as they were typed
 };
 
 void selection_deinit(struct selection *selection);
@@ -44,10 +51,13 @@ void selection_deinit(struct selection *selection);
 /** Add a word such as "tid:7,8" or "/usr/bin/perl". */
 int selection_add(struct selection *selection, const char *word, struct error *error);
 
+void selection_forget_recordings(struct selection *selection);
+
 /** Applies a selection to one profile, remembering what it found out about each row. */
 struct selector {
 	const struct selection *selection;
 	const struct profile *profile;
+	const char *vmlinux; // another name for the kernel's image, or NULL
 	id_vector events, threads, images;
 };
 

@@ -24,11 +24,10 @@ static int compare_neighbours(const void *left, const void *right, void *rows)
 }
 
 static void print_line(struct layout *layout, u32 row, const struct cost *costs,
-		       const struct cost *bases, const char *suffix)
+		       const struct cost *bases, struct cost *running, const char *suffix)
 {
 	layout_address(layout, rows_address(layout->rows, row));
-	for (size_t column = 0; column < layout->rows->self.columns; column++)
-		layout_cost(layout, costs[column], bases[column]);
+	layout_costs(layout, costs, bases, running);
 	layout_names(layout, row, suffix);
 }
 
@@ -36,6 +35,7 @@ static void print_neighbours(struct layout *layout, struct rows *rows, neighbour
 			     bool smallest_first)
 {
 	AUTO_FREE struct cost *sums = allocate(rows->self.columns, sizeof(*sums));
+	AUTO_FREE struct cost *running = allocate(rows->self.columns, sizeof(*running));
 
 	vector_sort_with(list, compare_neighbours, rows);
 	vector_each(neighbour, list)
@@ -50,7 +50,7 @@ static void print_neighbours(struct layout *layout, struct rows *rows, neighbour
 			continue;
 		layout->padding = 2;
 		print_line(layout, neighbour->row, neighbour->costs,
-			   rows->options->global_percent ? rows->bases : sums,
+			   rows->options->global_percent ? rows->bases : sums, running,
 			   neighbour->is_self ? " [self]" : "");
 	}
 }
@@ -58,6 +58,7 @@ static void print_neighbours(struct layout *layout, struct rows *rows, neighbour
 static void print_blocks(struct layout *layout, struct rows *rows)
 {
 	AUTO_FREE struct block *blocks = allocate(rows->rows.count, sizeof(*blocks));
+	AUTO_FREE struct cost *running = allocate(rows->self.columns, sizeof(*running));
 
 	table_each(call, &rows->calls) {
 		const struct cost *costs =
@@ -72,7 +73,7 @@ static void print_blocks(struct layout *layout, struct rows *rows)
 
 		vector_push(&blocks[*row].callees, { *row, self, true });
 		print_neighbours(layout, rows, &blocks[*row].callers, true);
-		print_line(layout, *row, self, rows->bases, "");
+		print_line(layout, *row, self, rows->bases, running, "");
 		print_neighbours(layout, rows, &blocks[*row].callees, false);
 		fputs(RULE, layout->out);
 	}
@@ -98,11 +99,7 @@ int report_callgraph(FILE *out, struct view *view, const struct report_options *
 	struct layout layout = layout_begin(out, &rows, &all);
 
 	layout.is_for_parsers = true;
-	if (layout_begin_titles(&layout)) {
-		for (u32 column = 0; column < view->columns.count; column++)
-			layout_cost_titles(&layout);
-		layout_end_titles(&layout);
-	}
+	layout_titles(&layout);
 	print_blocks(&layout, &rows);
 	return 0;
 }

@@ -17,6 +17,7 @@ struct comparison {
 	struct string_pool names;
 	TABLE(struct match) matches;
 	bool has_several_owners;
+	struct cost *running; // for --accumulated
 };
 
 static void comparison_deinit(struct comparison *comparison)
@@ -25,6 +26,7 @@ static void comparison_deinit(struct comparison *comparison)
 	rows_deinit(&comparison->new);
 	string_pool_deinit(&comparison->names);
 	table_clear(&comparison->matches.base);
+	free(comparison->running);
 }
 
 static int check_columns(const struct view *old, const struct view *new, struct error *error)
@@ -110,16 +112,31 @@ static void print_match(struct layout *layout, struct comparison *comparison,
 	for (size_t column = 0; column < rows->self.columns; column++) {
 		struct cost cost = cost_grid_row(&rows->self, row)[column];
 
-		if (has_vanished) {
-			layout_cell(layout, WIDTH_COUNT, "%" PRIu64, cost.samples);
-			layout_cell(layout, WIDTH_PERCENT, "---");
-			layout_cell(layout, WIDTH_CHANGE, "---");
-		} else {
-			layout_cost(layout, cost, rows->bases[column]);
+		if (!has_vanished) {
+			layout_cost(layout, cost, rows->bases[column],
+				    &comparison->running[column]);
 			print_change(layout, change_of(comparison, match, column));
+			continue;
 		}
+		layout_no_share(layout, cost.samples);
+		layout_cell(layout, WIDTH_CHANGE, "---");
 	}
 	layout_names(layout, row, "");
+}
+
+static struct row_of shown_row(struct comparison *comparison, u32 id)
+{
+	const struct match *match = &comparison->matches.rows[id];
+
+	if (match->new_row == NO_ROW)
+		return (struct row_of){ &comparison->old, &comparison->old.self, match->old_row };
+	return (struct row_of){ &comparison->new, &comparison->new.self, match->new_row };
+}
+
+static int compare_matches(const void *left, const void *right, void *comparison)
+{
+	return rows_compare(shown_row(comparison, *(const u32 *)left),
+			    shown_row(comparison, *(const u32 *)right));
 }
 
 static void print_comparison(FILE *out, struct comparison *comparison,
@@ -143,7 +160,11 @@ static void print_comparison(FILE *out, struct comparison *comparison,
 		}
 		layout_end_titles(&layout);
 	}
-	table_each(match, &comparison->matches) {
+
+	AUTO_VECTOR id_vector order = id_vector_counting(comparison->matches.count);
+	vector_sort_with(&order, compare_matches, comparison);
+	vector_each(id, &order) {
+		const struct match *match = &comparison->matches.rows[*id];
 		double largest = 0;
 
 		for (size_t column = 0; column < comparison->new.self.columns; column++)
@@ -162,6 +183,7 @@ int report_change(FILE *out, struct view *old, struct view *new,
 
 	unfiltered.threshold = 0;
 	unfiltered.top = 0;
+	comparison.running = allocate(new->columns.count, sizeof(struct cost));
 	string_pool_init(&comparison.names);
 	rows_init(&comparison.old, old, &unfiltered, ROWS_SAMPLED);
 	rows_init(&comparison.new, new, &unfiltered, ROWS_SAMPLED);

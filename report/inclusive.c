@@ -25,9 +25,9 @@ int report_inclusive(FILE *out, struct view *view, const struct report_options *
 		layout_address(&layout, rows_address(&rows, *row));
 		for (u32 column = 0; column < view->columns.count; column++) {
 			layout_cost(&layout, cost_grid_row(&rows.self, *row)[column],
-				    rows.bases[column]);
+				    rows.bases[column], NULL);
 			layout_cost(&layout, cost_grid_row(&rows.total, *row)[column],
-				    rows.bases[column]);
+				    rows.bases[column], NULL);
 		}
 		layout_names(&layout, *row, "");
 	}

@@ -58,16 +58,20 @@ void json_print(FILE *out, json_t *document)
 }
 
 /* An entry for each column. */
-static json_t *json_costs(const struct rows *rows, const struct cost *costs)
+static json_t *json_costs(const struct rows *rows, struct cost_grid *grid, u32 row)
 {
+	const struct cost *costs = cost_grid_row(grid, row);
+	bool is_self = grid == &rows->self || grid == &rows->address_costs;
 	json_t *array = json_array();
 
 	for (size_t column = 0; column < rows->self.columns; column++) {
+		// With -i or -e, own costs are shares of what remains, which totals could exceed.
+		struct cost base =
+			is_self ? rows->bases[column] : rows->view->columns.rows[column].total;
 		struct json_member members[] = {
 			{ "samples", json_count(costs[column].samples) },
 			{ "weight", json_count(costs[column].weight) },
-			{ "percent",
-			  json_real(percent_of(costs[column].weight, rows->bases[column].weight)) },
+			{ "percent", json_real(percent_of(costs[column].weight, base.weight)) },
 			{ 0 },
 		};
 
@@ -135,8 +139,7 @@ static json_t *json_addresses(struct rows *rows, const id_vector *sorted, u32 ro
 		u32 location = rows->addresses.rows[sorted->items[i]].location;
 		struct json_member members[] = {
 			{ "address", json_hex(profile_address_at(profile, location)) },
-			{ "self",
-			  json_costs(rows, cost_grid_row(&rows->address_costs, sorted->items[i])) },
+			{ "self", json_costs(rows, &rows->address_costs, sorted->items[i]) },
 			{ 0 },
 		};
 		json_t *object = json_object_of(members);
@@ -162,8 +165,8 @@ static json_t *json_symbols(struct rows *rows)
 			{ "id", json_count(*id) },
 			{ "application", json_text(rows->view, row->owner) },
 			{ "address", json_hex(rows_address(rows, *id)) },
-			{ "self", json_costs(rows, cost_grid_row(&rows->self, *id)) },
-			{ "total", json_costs(rows, cost_grid_row(&rows->total, *id)) },
+			{ "self", json_costs(rows, &rows->self, *id) },
+			{ "total", json_costs(rows, &rows->total, *id) },
 			{ 0 },
 		};
 
@@ -193,8 +196,7 @@ static json_t *json_calls(struct rows *rows)
 		struct json_member members[] = {
 			{ "caller", json_count(call->caller) },
 			{ "callee", json_count(call->callee) },
-			{ "cost", json_costs(rows, cost_grid_row(&rows->call_costs,
-								 call - rows->calls.rows)) },
+			{ "cost", json_costs(rows, &rows->call_costs, call - rows->calls.rows) },
 			{ 0 },
 		};
 

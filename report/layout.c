@@ -5,6 +5,9 @@
 #define WIDTH_ADDRESS 9
 #define WIDTH_SOURCE 28
 #define WIDTH_NAME 25
+#define WIDTH_RUNNING_COUNT 14
+#define WIDTH_RUNNING_PERCENT 11
+#define CELL_SIZE 512 // enough for any number
 
 char *layout_percent(char text[PERCENT_SIZE], double percent)
 {
@@ -97,15 +100,23 @@ struct layout layout_begin(FILE *out, const struct rows *rows, const id_vector *
 	return layout;
 }
 
+static void put_cell(struct layout *layout, int width, const char *text)
+{
+	for (; layout->padding; layout->padding--)
+		putc_unlocked(' ', layout->out);
+	fputs_unlocked(text, layout->out);
+	layout->padding = MAX(width - (int)strnlen(text, width), 1);
+}
+
 void layout_cell(struct layout *layout, int width, const char *format, ...)
 {
+	char text[CELL_SIZE];
 	va_list arguments;
 
-	fprintf(layout->out, "%*s", layout->padding, "");
 	va_start(arguments, format);
-	int length = vfprintf(layout->out, format, arguments);
+	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	layout->padding = MAX(width - length, 1);
+	put_cell(layout, width, text);
 }
 
 void layout_end_line(struct layout *layout)
@@ -120,13 +131,41 @@ void layout_address(struct layout *layout, u64 address)
 		layout_cell(layout, WIDTH_ADDRESS, "%0*" PRIx64, layout->address_digits, address);
 }
 
-void layout_cost(struct layout *layout, struct cost cost, struct cost base)
+void layout_cost(struct layout *layout, struct cost cost, struct cost base, struct cost *running)
 {
+	bool accumulates = layout->rows->options->accumulated && running;
 	char percent[PERCENT_SIZE];
 
 	layout_cell(layout, WIDTH_COUNT, "%" PRIu64, cost.samples);
-	layout_cell(layout, WIDTH_PERCENT, "%s",
-		    layout_percent(percent, percent_of(cost.weight, base.weight)));
+	if (accumulates) {
+		cost_add(running, cost);
+		layout_cell(layout, WIDTH_RUNNING_COUNT, "%" PRIu64, running->samples);
+	}
+	put_cell(layout, WIDTH_PERCENT,
+		 layout_percent(percent, percent_of(cost.weight, base.weight)));
+	if (accumulates)
+		put_cell(layout, WIDTH_RUNNING_PERCENT,
+			 layout_percent(percent, percent_of(running->weight, base.weight)));
+}
+
+void layout_no_share(struct layout *layout, u64 samples)
+{
+	bool accumulates = layout->rows->options->accumulated;
+
+	layout_cell(layout, WIDTH_COUNT, "%" PRIu64, samples);
+	if (accumulates)
+		put_cell(layout, WIDTH_RUNNING_COUNT, "---");
+	put_cell(layout, WIDTH_PERCENT, "---");
+	if (accumulates)
+		put_cell(layout, WIDTH_RUNNING_PERCENT, "---");
+}
+
+void layout_costs(struct layout *layout, const struct cost *costs, const struct cost *bases,
+		  struct cost *running)
+{
+	for (size_t column = 0; column < layout->rows->self.columns; column++)
+		layout_cost(layout, costs[column], bases[column],
+			    running ? &running[column] : NULL);
 }
 
 /* Takes @name. */
@@ -143,10 +182,9 @@ void layout_source(struct layout *layout, struct source_line line)
 	AUTO_FREE char *file =
 		for_parsers(layout, layout_path(rows->view, rows->options, line.file), " :");
 
-	if (line.file)
-		layout_cell(layout, WIDTH_SOURCE, "%s:%u", file, line.line);
-	else
-		layout_cell(layout, WIDTH_SOURCE, "(no location information)");
+	AUTO_FREE char *position = string_format("%s:%u", file, line.line);
+
+	put_cell(layout, WIDTH_SOURCE, line.file ? position : "(no location information)");
 }
 
 void layout_names(struct layout *layout, u32 id, const char *suffix)
@@ -161,16 +199,17 @@ void layout_names(struct layout *layout, u32 id, const char *suffix)
 			layout, layout_path(rows->view, rows->options, rows_image_path(rows, id)),
 			" ");
 
-		layout_cell(layout, WIDTH_NAME, "%s", image);
+		put_cell(layout, WIDTH_NAME, image);
 	}
 	if (layout->shows_owner) {
 		AUTO_FREE char *owner = for_parsers(
 			layout, layout_owner(rows->view, rows->options, row->owner), " ");
 
-		layout_cell(layout, WIDTH_NAME, "%s", owner);
+		put_cell(layout, WIDTH_NAME, owner);
 	}
-	layout_cell(layout, 0, "%s%s%s", view_text(rows->view, rows_frame(rows, id)->name),
-		    rows_frame(rows, id)->is_inlined ? " (inlined)" : "", suffix);
+	put_cell(layout, 0, view_text(rows->view, rows_frame(rows, id)->name));
+	fputs_unlocked(rows_frame(rows, id)->is_inlined ? " (inlined)" : "", layout->out);
+	fputs_unlocked(suffix, layout->out);
 	layout_end_line(layout);
 }
 
@@ -188,8 +227,14 @@ bool layout_begin_titles(struct layout *layout)
 
 void layout_cost_titles(struct layout *layout)
 {
-	layout_cell(layout, WIDTH_COUNT, "samples");
-	layout_cell(layout, WIDTH_PERCENT, "%%");
+	bool accumulates = layout->rows->options->accumulated;
+
+	put_cell(layout, WIDTH_COUNT, "samples");
+	if (accumulates)
+		put_cell(layout, WIDTH_RUNNING_COUNT, "cum. samples");
+	put_cell(layout, WIDTH_PERCENT, "%");
+	if (accumulates)
+		put_cell(layout, WIDTH_RUNNING_PERCENT, "cum. %");
 }
 
 void layout_end_titles(struct layout *layout)
@@ -207,4 +252,13 @@ void layout_end_titles(struct layout *layout)
 				    : split_names[split]);
 	layout_cell(layout, 0, "symbol name");
 	layout_end_line(layout);
+}
+
+void layout_titles(struct layout *layout)
+{
+	if (!layout_begin_titles(layout))
+		return;
+	for (size_t column = 0; column < layout->rows->self.columns; column++)
+		layout_cost_titles(layout);
+	layout_end_titles(layout);
 }

@@ -30,14 +30,22 @@ struct layout {
 /** Choose the columns that @rows need for those listed in @listed. */
 struct layout layout_begin(FILE *out, const struct rows *rows, const id_vector *listed);
 
+/** A number or a title. */
 void layout_cell(struct layout *layout, int width, const char *format, ...) PRINTF(3, 4);
 void layout_end_line(struct layout *layout);
 
 /** The vma cell, if it is shown. */
 void layout_address(struct layout *layout, u64 address);
 
-/** The cells "samples" and "%". */
-void layout_cost(struct layout *layout, struct cost cost, struct cost base);
+/** The cells "samples" and "%". With --accumulated, @running is the sum of the rows above. */
+void layout_cost(struct layout *layout, struct cost cost, struct cost base, struct cost *running);
+
+/** The same cells for a function that is gone. */
+void layout_no_share(struct layout *layout, u64 samples);
+
+/** layout_cost() for every column. */
+void layout_costs(struct layout *layout, const struct cost *costs, const struct cost *bases,
+		  struct cost *running);
 
 /** The cell "linenr info". */
 void layout_source(struct layout *layout, struct source_line line);
@@ -49,6 +57,9 @@ void layout_names(struct layout *layout, u32 row, const char *suffix);
 bool layout_begin_titles(struct layout *layout);
 void layout_cost_titles(struct layout *layout);
 void layout_end_titles(struct layout *layout);
+
+/** All three, for a table with nothing but costs and names. */
+void layout_titles(struct layout *layout);
 
 #define WIDTH_COUNT 9
 #define WIDTH_PERCENT 9

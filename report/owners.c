@@ -78,19 +78,6 @@ static char *kernel_activity(const struct profile *profile, const struct sample 
 					  : "[user]");
 }
 
-/* As in opreport, the kernel is the application of its own threads. */
-static string_id application_of(const struct profile *profile, const struct sample *sample)
-{
-	const struct process *process = profile_process_of(profile, sample->thread);
-	u32 root = sample->stack;
-
-	if (!process->is_kernel)
-		return process->executable ?: profile->threads.rows[sample->thread].comm;
-	while (profile->stacks.rows[root].caller)
-		root = profile->stacks.rows[root].caller;
-	return profile_image_at(profile, profile->stacks.rows[root].location)->path;
-}
-
 static char *label_of(const struct profile *profile, enum split split, const struct sample *sample)
 {
 	const struct thread *thread = &profile->threads.rows[sample->thread];
@@ -115,7 +102,8 @@ static char *label_of(const struct profile *profile, enum split split, const str
 	case SPLIT_SYSCALL:
 		return kernel_activity(profile, sample);
 	case SPLIT_APPLICATION:
-		return string_copy(profile_text(profile, application_of(profile, sample)));
+		return string_copy(
+			profile_text(profile, profile_application_of(profile, sample->thread)));
 	default:
 		return string_copy(comm);
 	}

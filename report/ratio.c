@@ -39,16 +39,14 @@ static double events_in(const struct view *view, const struct cost *costs, u32 i
 }
 
 int report_ratio(FILE *out, struct view *view, const struct report_options *options,
-		 const char *ratio, struct error *error)
+		 const string_list *events, struct error *error)
 {
-	SCOPED(string_list) string_list names = { 0 };
 	SCOPED(rows) struct rows rows;
 	u32 above = 0, below = 0;
 
-	string_list_split(&names, ratio, "/");
 	rows_init(&rows, view, options, ROWS_SAMPLED);
 
-	int err = find_column(view, names.items[0], &above, error) ?: find_column(view, names.items[1], &below, error) ?:
+	int err = find_column(view, events->items[0], &above, error) ?: find_column(view, events->items[1], &below, error) ?:
 		  rows_choose(&rows, &rows.self, error);
 	if (err)
 		return err;
@@ -64,8 +62,7 @@ int report_ratio(FILE *out, struct view *view, const struct report_options *opti
 		const struct cost *costs = cost_grid_row(&rows.self, *row);
 
 		layout_address(&layout, rows_address(&rows, *row));
-		for (u32 column = 0; column < view->columns.count; column++)
-			layout_cost(&layout, costs[column], rows.bases[column]);
+		layout_costs(&layout, costs, rows.bases, NULL);
 		if (costs[below].weight)
 			layout_cell(&layout, WIDTH_RATIO, "%#.4g",
 				    events_in(view, costs, above) / events_in(view, costs, below));

@@ -34,9 +34,9 @@ int report_callgraph(FILE *out, struct view *view, const struct report_options *
 int report_inclusive(FILE *out, struct view *view, const struct report_options *options,
 		     struct error *error);
 
-/** @ratio is "EVENT/EVENT". */
+/** The first of the two @events for each of the second. */
 int report_ratio(FILE *out, struct view *view, const struct report_options *options,
-		 const char *ratio, struct error *error);
+		 const string_list *events, struct error *error);
 
 /** opreport's differential profile. */
 int report_change(FILE *out, struct view *old, struct view *new,

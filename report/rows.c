@@ -1,10 +1,5 @@
 #include "report/rows.h"
 
-struct sorter {
-	const struct rows *rows;
-	struct cost_grid *grid;
-};
-
 struct cost *cost_grid_row(struct cost_grid *grid, u32 row)
 {
 	vector_extend_to(&grid->cells, (row + 1) * grid->columns);
@@ -97,61 +92,76 @@ u64 rows_address(const struct rows *rows, u32 row)
 	return rows->view->profile.functions.rows[frame->function].start + frame->offset;
 }
 
-static int compare_texts(const struct rows *rows, string_id a, string_id b)
+static int compare_texts(struct row_of a, string_id of_a, struct row_of b, string_id of_b)
 {
-	return a == b ? 0 : strcmp(view_path(rows->view, a), view_path(rows->view, b));
+	if (a.rows == b.rows && of_a == of_b)
+		return 0;
+	return strcmp(view_path(a.rows->view, of_a), view_path(b.rows->view, of_b));
 }
 
-static int compare_sources(const struct rows *rows, u32 a, u32 b)
+static struct source_line source_of(struct row_of it)
 {
-	struct source_line of_a = frames_source(&rows->view->frames, rows->rows.rows[a].frame);
-	struct source_line of_b = frames_source(&rows->view->frames, rows->rows.rows[b].frame);
-
-	return compare_texts(rows, of_a.file, of_b.file) ?: COMPARE(of_a.line, of_b.line);
+	return frames_source(&it.rows->view->frames, it.rows->rows.rows[it.row].frame);
 }
 
-static int compare_by(const struct sorter *sorter, enum sort_key key, u32 a, u32 b)
+static int compare_by(enum sort_key key, struct row_of a, struct row_of b)
 {
-	const struct rows *rows = sorter->rows;
-
 	switch (key) {
 	case SORT_SAMPLE:
-		return COMPARE(cost_grid_row(sorter->grid, b)->weight,
-			       cost_grid_row(sorter->grid, a)->weight);
+		return COMPARE(cost_grid_row(b.grid, b.row)->weight,
+			       cost_grid_row(a.grid, a.row)->weight);
 	case SORT_IMAGE:
-		return compare_texts(rows, rows_image_path(rows, a), rows_image_path(rows, b));
+		return compare_texts(a, rows_image_path(a.rows, a.row), b,
+				     rows_image_path(b.rows, b.row));
 	case SORT_APPLICATION:
-		return compare_texts(rows, rows->rows.rows[a].owner, rows->rows.rows[b].owner);
+		return compare_texts(a, a.rows->rows.rows[a.row].owner, b,
+				     b.rows->rows.rows[b.row].owner);
 	case SORT_SYMBOL:
-		return compare_texts(rows, rows_frame(rows, a)->name, rows_frame(rows, b)->name);
+		return compare_texts(a, rows_frame(a.rows, a.row)->name, b,
+				     rows_frame(b.rows, b.row)->name);
 	case SORT_DEBUG:
-		return compare_sources(rows, a, b);
+		return compare_texts(a, source_of(a).file, b, source_of(b).file)
+			       ?: COMPARE(source_of(a).line, source_of(b).line);
 	default:
-		return COMPARE(rows_address(rows, a), rows_address(rows, b));
+		return COMPARE(rows_address(a.rows, a.row), rows_address(b.rows, b.row));
 	}
+}
+
+/* By each key from @first on. Source lines are not sought just to break a tie. */
+static int compare_from(enum sort_key first, struct row_of a, struct row_of b)
+{
+	int order = 0;
+
+	for (enum sort_key key = first; !order && key < SORT_KEY_COUNT; key++)
+		if (key != SORT_DEBUG || a.rows->options->debug_info)
+			order = compare_by(key, a, b);
+	return order;
 }
 
 int rows_compare_names(const struct rows *rows, u32 a, u32 b)
 {
-	struct sorter sorter = { .rows = rows };
+	return compare_from(SORT_IMAGE, (struct row_of){ rows, .row = a },
+			    (struct row_of){ rows, .row = b });
+}
 
-	return compare_by(&sorter, SORT_IMAGE, a, b) ?: compare_by(&sorter, SORT_APPLICATION, a, b) ?:
-	       compare_by(&sorter, SORT_SYMBOL, a, b) ?:
-	       (rows->options->debug_info ? compare_by(&sorter, SORT_DEBUG, a, b) : 0) ?:
-	       compare_by(&sorter, SORT_VMA, a, b);
+int rows_compare(struct row_of a, struct row_of b)
+{
+	const struct report_options *options = a.rows->options;
+	int order = 0;
+
+	vector_each(key, &options->sort_keys)
+		order = order ?: compare_by(*key, a, b);
+	order = order ?: compare_from(SORT_SAMPLE, a, b);
+	return options->reverse_sort ? -order : order;
 }
 
 static int compare_rows(const void *left, const void *right, void *context)
 {
-	const struct sorter *sorter = context;
-	const struct report_options *options = sorter->rows->options;
-	u32 a = *(const u32 *)left, b = *(const u32 *)right;
-	int order = 0;
+	struct row_of a = *(const struct row_of *)context, b = a;
 
-	vector_each(key, &options->sort_keys)
-		order = order ?: compare_by(sorter, *key, a, b);
-	order = order ?: compare_by(sorter, SORT_SAMPLE, a, b) ?: rows_compare_names(sorter->rows, a, b);
-	return options->reverse_sort ? -order : order;
+	a.row = *(const u32 *)left;
+	b.row = *(const u32 *)right;
+	return rows_compare(a, b);
 }
 
 static bool is_listed(const struct rows *rows, const string_list *names, u32 row)
@@ -197,7 +207,7 @@ int rows_choose(struct rows *rows, struct cost_grid *grid, struct error *error)
 	vector_each(row, &listed)
 		if (reaches_threshold(rows, cost_grid_row(grid, *row)))
 			vector_push(&rows->shown, *row);
-	vector_sort_with(&rows->shown, compare_rows, &((struct sorter){ rows, grid }));
+	vector_sort_with(&rows->shown, compare_rows, &((struct row_of){ rows, .grid = grid }));
 	if (options->top)
 		rows->shown.count = MIN(rows->shown.count, options->top);
 	return 0;

@@ -66,6 +66,16 @@ static inline string_id rows_image_path(const struct rows *rows, u32 row)
 
 u64 rows_address(const struct rows *rows, u32 row);
 
+/** A row, and the costs that it is sorted by. */
+struct row_of {
+	const struct rows *rows;
+	struct cost_grid *grid;
+	u32 row;
+};
+
+/** The order that the options ask for. The two may be of different views. */
+int rows_compare(struct row_of a, struct row_of b);
+
 /** The order of two rows by name alone, for breaking ties. */
 int rows_compare_names(const struct rows *rows, u32 a, u32 b);
 

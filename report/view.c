@@ -10,7 +10,7 @@ struct loader {
 	const struct visitor *listener;
 	struct selector selector;
 	struct owners owners;
-	u64 origin;
+	u64 origin; // of the times in this file
 	u64 samples_read;
 };
 
@@ -64,10 +64,9 @@ static int begin_segment(void *context, const struct run *run)
 	bool continues = (run->flags & RUN_CONTINUES) && view->runs.count &&
 			 vector_last(&view->runs)->run.began == run->began;
 
-	if (!view->runs.count) {
-		loader->origin = run->began;
+	loader->origin = loader->origin ?: run->began;
+	if (!view->runs.count)
 		view->dimensions = dimensions_of(view->options, run);
-	}
 	if (!continues)
 		vector_push(&view->runs, { .run = *run });
 	sources_set_kernel(view->sources, run->kernel);
@@ -195,6 +194,7 @@ static int read_input(struct loader *loader, const char *path, struct error *err
 		is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	struct stat status;
 
+	loader->origin = 0;
 	if (fd < 0 && errno == ENOENT)
 		return fail(error, -ENOENT,
 			    "there is no recording at %s; make one with 'opsample --pid PID' or "
@@ -312,6 +312,21 @@ static int fail_empty(const struct loader *loader, struct error *error)
 		return fail(error, -ENODATA,
 			    "%s has no samples; record for longer, while the target is busy",
 			    inputs);
+	vector_each(criterion, &options->selection.criteria) {
+		struct nearest nearest = { .wanted = criterion->tag == TAG_EVENT
+							     ? criterion->texts.items[0]
+							     : NULL };
+
+		for (u32 id = ID_FIRST; nearest.wanted && id < loader->view->profile.events.count;
+		     id++)
+			nearest_offer(&nearest,
+				      view_text(loader->view,
+						loader->view->profile.events.rows[id].name));
+		if (nearest.distance)
+			return fail(error, -ENODATA,
+				    "no sample matches '%s'; the nearest event in %s is '%s'",
+				    words, inputs, nearest.best);
+	}
 	return fail(error, -ENODATA,
 		    "none of the %" PRIu64
 		    " samples matches %s%s%s; loosen it, and see 'opsample info' and "
@@ -326,7 +341,8 @@ static int load(struct view *view, const struct visitor *listener, struct error 
 	struct loader loader = {
 		.view = view,
 		.listener = listener,
-		.selector = { &options->selection, .profile = &view->profile },
+		.selector = { &options->selection, .profile = &view->profile,
+			      .vmlinux = options->finder.vmlinux },
 		.owners = { options->split, .profile = &view->profile },
 	};
 	int err = 0;

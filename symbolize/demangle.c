@@ -50,6 +50,16 @@ static char *template_end(char *text)
 	return NULL;
 }
 
+static bool is_template_argument(const char *name, const char *at)
+{
+	for (int depth = 0; at-- > name;) {
+		depth += (*at == '>' || *at == ')') - (*at == '<' || *at == '(');
+		if (depth < 0)
+			return *at == '<';
+	}
+	return false;
+}
+
 static void shorten_standard_types(char *name)
 {
 	static const char *const defaults[] = {
@@ -67,9 +77,12 @@ static void shorten_standard_types(char *name)
 	char *at, *end;
 
 	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++)
-		while ((at = strstr(name, defaults[i])) &&
-		       (end = template_end(at + strlen(defaults[i]))))
-			cut(at, end + (*end == ' '));
+		for (at = name; (at = strstr(at, defaults[i]));)
+			if (is_template_argument(name, at) &&
+			    (end = template_end(at + strlen(defaults[i]))))
+				cut(at, end + (*end == ' '));
+			else
+				at++;
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
 		for (at = name; (at = strstr(at, spellings[i][0]));)
 			cut(mempcpy(at, spellings[i][1], strlen(spellings[i][1])),

@@ -130,6 +130,12 @@ static int add_event(struct request *request, const char *text, struct error *er
 				    "event %s is given twice, in different ways; keep one",
 				    spec.name);
 	}
+	vector_each(earlier, events) {
+		if (string_equal(earlier->name, spec.name) && earlier->config == spec.config) {
+			event_spec_name_by_mode(earlier);
+			event_spec_name_by_mode(&spec);
+		}
+	}
 	if (events->count == MAX_EVENTS)
 		return fail(error, -E2BIG, "at most %d events can be recorded at once", MAX_EVENTS);
 	vector_push(events, spec);

@@ -46,7 +46,7 @@ static const struct poptOption flags[] = {
 struct request {
 	struct view_request common;
 	bool symbols, callgraph, inclusive, stacks, json;
-	const char *ratio;
+	string_list ratio; // two events, or none
 };
 
 /* The words of "COMMON... { OLD } { NEW }". */
@@ -60,6 +60,7 @@ struct specification {
 static void request_deinit(struct request *request)
 {
 	view_request_deinit(&request->common);
+	string_list_deinit(&request->ratio);
 }
 
 static int set_separated(struct view_options *view, const char *list, struct error *error)
@@ -84,7 +85,10 @@ static int set_ratio(struct request *request, const char *ratio, struct error *e
 			error, -EINVAL,
 			"--ratio takes two events, such as INST_RETIRED/CPU_CLK_UNHALTED, not '%s'",
 			ratio);
-	return cli_set_once("--ratio", &request->ratio, ratio, error);
+	string_list_deinit(&request->ratio);
+	vector_each(event, &events)
+		vector_push(&request->ratio, view_event_name(*event));
+	return 0;
 }
 
 static bool *switch_of(struct request *request, int key)
@@ -170,17 +174,18 @@ static const char *conflict_in(const struct request *request, bool is_diff)
 {
 	const struct report_options *options = &request->common.report;
 	int tables = options->details + request->callgraph + request->inclusive + request->stacks +
-		     !!request->ratio;
+		     !!request->ratio.count;
 	bool is_summary = !tables && !request->symbols && !request->json;
 	bool lists_symbols = options->included.count || options->excluded.count;
 
 	if (tables > 1)
 		return "--details, --callgraph, --inclusive, --stacks and --ratio are different "
 		       "tables; choose one";
-	if (is_diff && (tables || request->json || options->accumulated))
+	if (is_diff && (tables || request->json))
 		return "a differential profile is a plain table of symbols; use it with --symbols "
 		       "alone";
-	if (request->json && (options->accumulated || options->global_percent || request->ratio))
+	if (request->json &&
+	    (options->accumulated || options->global_percent || request->ratio.count))
 		return "--json has the counts to work out --accumulated, --global-percent and "
 		       "--ratio from; drop those";
 	if (is_summary &&
@@ -191,9 +196,11 @@ static const char *conflict_in(const struct request *request, bool is_diff)
 	if (options->global_percent && !is_summary && !options->details && !request->callgraph)
 		return "--global-percent changes indented rows, which this table lacks; add "
 		       "--details or --callgraph";
-	if (options->accumulated &&
-	    (request->inclusive || request->stacks || request->ratio || request->callgraph))
+	if (options->accumulated && (request->inclusive || request->stacks || request->ratio.count))
 		return "--accumulated adds up the rows of --symbols; drop it";
+	if (is_diff && string_list_contains(&request->common.view.inputs, "-"))
+		return "a differential profile reads its input twice; name a file, not the "
+		       "standard input";
 	if (request->stacks && lists_symbols)
 		return "stacks are chosen with --focus and --ignore, not with -i and -e";
 	return NULL;
@@ -207,7 +214,7 @@ static void settle(struct request *request)
 	options->show_address |= options->details;
 	view->keeps_addresses = options->details;
 	view->is_single_column = request->stacks;
-	if (request->ratio)
+	if (request->ratio.count)
 		view->merged |= BY_CPU | BY_TID | BY_TGID;
 }
 
@@ -226,8 +233,8 @@ static int write_table(FILE *out, const struct request *request, struct view *vi
 		return report_callgraph(out, view, options, error);
 	if (request->inclusive)
 		return report_inclusive(out, view, options, error);
-	if (request->ratio)
-		return report_ratio(out, view, options, request->ratio, error);
+	if (request->ratio.count)
+		return report_ratio(out, view, options, &request->ratio, error);
 	if (!request->stacks && (request->symbols || options->details))
 		return report_symbols(out, view, options, error);
 	(request->stacks ? report_stacks : report_summary)(out, view, options);
@@ -249,6 +256,15 @@ static void side_deinit(struct side *side)
 	arguments_deinit(&side->arguments);
 }
 
+/* A side that names its own recording is not also about the common one. */
+static bool names_recording(const char **words, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (string_after(words[i], "session:") || string_after(words[i], "archive:"))
+			return true;
+	return false;
+}
+
 static int load_side(struct side *side, size_t which, int argc, const char **argv)
 {
 	const struct specification *words = &side->specification;
@@ -267,15 +283,17 @@ static int load_side(struct side *side, size_t which, int argc, const char **arg
 	if (conflict)
 		return cli_usage(&report_command, "%s", conflict);
 	settle(&side->request);
-	if ((status = view_request_select(common, &report_command, words->side[which],
-					  words->side_count[which])) != GO_ON)
+	status = view_request_select(common, &report_command, side->arguments.words,
+				     words->common_count);
+	if (status != GO_ON)
 		return status;
-	// A side that names its own recording is not also about the common one.
-	if (common->view.selection.texts[TAG_SESSION].count ||
-	    common->view.selection.texts[TAG_ARCHIVE].count)
+	if (names_recording(words->side[which], words->side_count[which])) {
 		string_list_deinit(&common->view.inputs);
-	if ((status = view_request_select(common, &report_command, side->arguments.words,
-					  words->common_count)) != GO_ON)
+		selection_forget_recordings(&common->view.selection);
+	}
+	status = view_request_select(common, &report_command, words->side[which],
+				     words->side_count[which]);
+	if (status != GO_ON)
 		return status;
 	return view_request_load(common, NULL, &side->view);
 }
@@ -290,6 +308,8 @@ static int run(int argc, const char **argv)
 
 	if (status == GO_ON && first.specification.is_diff)
 		status = load_side(&second, 1, argc, argv);
+	if (status == GO_ON && second.view && second.request.common.output_path)
+		status = view_request_protect_inputs(&second.request.common);
 	if (status != GO_ON || (status = view_output_open(&output, &first.request.common)) != GO_ON)
 		return status;
 

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "events/event_spec.h"
 #include "profile/session.h"
 
 enum {
@@ -221,6 +222,29 @@ int view_request_take_flag(void *context, int key, const char *value, struct err
 	}
 }
 
+char *view_event_name(const char *spelling)
+{
+	const struct generic_event *generic = generic_event_find(spelling);
+	struct event_spec spec;
+	struct error error;
+
+	if (generic)
+		return string_copy(generic->name);
+	// A mask may be left out of the name; a mode is there only where it tells two events apart.
+	if (strpbrk(spelling, ":.") && event_spec_parse(spelling, &spec, &error) == 0 &&
+	    spec.counts_user && spec.counts_kernel)
+		return string_copy(spec.name);
+	return string_copy(spelling);
+}
+
+/* event: takes what -e took. */
+static void add_recorded_spellings(struct selection *selection)
+{
+	vector_each(criterion, &selection->criteria)
+		for (size_t i = criterion->tag == TAG_EVENT ? criterion->texts.count : 0; i--;)
+			vector_push(&criterion->texts, view_event_name(criterion->texts.items[i]));
+}
+
 int view_request_select(struct view_request *request, const struct command *command,
 			const char **words, size_t count)
 {
@@ -238,6 +262,7 @@ int view_request_select(struct view_request *request, const struct command *comm
 		if (selection_add(&request->view.selection, words[i], &error))
 			return cli_usage(command, "%s", error.text);
 	}
+	add_recorded_spellings(&request->view.selection);
 	if (request->view.own_binary_only && request->report.merges_libraries)
 		return cli_usage(
 			command,
@@ -259,16 +284,16 @@ static char *session_path(const struct view_request *request, const char *name)
 
 static int find_inputs(struct view_request *request, struct error *error)
 {
-	const string_list *texts = request->view.selection.texts;
+	const struct selection *selection = &request->view.selection;
 	string_list *inputs = &request->view.inputs;
 
-	vector_each(archive, &texts[TAG_ARCHIVE])
+	vector_each(archive, &selection->archives)
 		vector_push(inputs, string_copy(*archive));
-	vector_each(name, &texts[TAG_SESSION])
-		if (!string_list_contains(&texts[TAG_SESSION_EXCLUDE], *name))
+	vector_each(name, &selection->sessions)
+		if (!string_list_contains(&selection->excluded_sessions, *name))
 			vector_push(inputs, session_path(request, *name));
-	if (!inputs->count && !texts[TAG_SESSION].count &&
-	    !string_list_contains(&texts[TAG_SESSION_EXCLUDE], SESSION_CURRENT))
+	if (!inputs->count && !selection->sessions.count &&
+	    !string_list_contains(&selection->excluded_sessions, SESSION_CURRENT))
 		vector_push(inputs, session_path(request, SESSION_CURRENT));
 	if (!inputs->count)
 		return fail(

@@ -23,6 +23,9 @@ void view_request_deinit(struct view_request *request);
 /** The flag_handler of the tables above. @request is a struct view_request. */
 int view_request_take_flag(void *request, int key, const char *value, struct error *error);
 
+/** The name under which -e @spelling is recorded. The caller frees it. */
+char *view_event_name(const char *spelling);
+
 /** Add a profile specification. Returns GO_ON or the exit status. */
 int view_request_select(struct view_request *request, const struct command *command,
 			const char **words, size_t count);

@@ -13,8 +13,10 @@
 struct attacher {
 	struct sampler *sampler;
 	const struct target *target;
-	const struct notes *notes;
 	TABLE(u32) seen; // threads
+	u32 refusals;
+	struct error first_refusal;
+	bool has_any;
 };
 
 static int check_descriptors(const struct attacher *attacher, struct error *error)
@@ -50,8 +52,9 @@ static int attach_process(struct attacher *attacher, u32 pid, struct error *erro
 	// Of the descendants and of what matches by name, take those that we may.
 	bool is_optional = (err == -EACCES || err == -EPERM) &&
 			   !id_vector_contains(&attacher->target->options->pids, pid);
-	if (is_optional)
-		note(attacher->notes, "%s", error->text);
+	attacher->has_any |= !err && attacher->seen.count > first_new;
+	if (is_optional && !attacher->refusals++)
+		attacher->first_refusal = *error;
 	return is_optional || err == -ESRCH ? 0 : err;
 }
 
@@ -59,7 +62,7 @@ static int attach_process(struct attacher *attacher, u32 pid, struct error *erro
 int attach_threads(struct sampler *sampler, const struct target *target, struct tasks *tasks,
 		   const struct notes *notes, struct error *error)
 {
-	struct attacher attacher = { sampler, target, notes, .seen.base = SET_OF(u32) };
+	struct attacher attacher = { sampler, target, .seen.base = SET_OF(u32) };
 	AUTO_VECTOR id_vector pids = { 0 };
 	u32 before = UINT32_MAX;
 	int err = 0;
@@ -72,7 +75,13 @@ int attach_threads(struct sampler *sampler, const struct target *target, struct 
 				err = attach_process(&attacher, *pid, error);
 	}
 	table_clear(&attacher.seen.base);
-	return err;
+	if (err || !attacher.refusals)
+		return err;
+	if (!attacher.has_any)
+		return fail(error, -EACCES, "%s", attacher.first_refusal.text);
+	note(notes, "leaving out %u of the processes: %s", attacher.refusals,
+	     attacher.first_refusal.text);
+	return 0;
 }
 
 static u64 count_switches(const struct target *target)

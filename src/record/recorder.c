@@ -29,8 +29,8 @@ struct recorder {
 	struct resolver *resolver;
 	struct source source;
 
-	u64 start, end;	 // samples outside do not count
-	u64 record_time; // of the latest record
+	u64 start, end; // samples outside do not count
+
 	u64 next_tick, next_flush;
 	u64 foreign_samples;
 	bool is_target_gone;
@@ -167,7 +167,8 @@ static int start_attached(struct recorder *recorder, struct error *error)
 		return fail(error, -EINTR,
 			    "stopped before the delay was over, so nothing was recorded");
 
-	int err = recorder->options->process_name ? wait_for_first_match(recorder, error) : 0;
+	int err = recorder->options->process_name ? wait_for_first_match(recorder, error)
+						  : target_check(&recorder->target, error);
 	if (err || (err = source_start(&recorder->source, error)))
 		return err;
 	recorder->start = now();
@@ -213,7 +214,7 @@ static void remark(struct recorder *recorder, u64 time, enum remark_kind kind, u
 
 static void take_record(struct recorder *recorder, const struct record *record)
 {
-	recorder->record_time = record->time;
+
 	switch (record->type) {
 	case RECORD_SAMPLE:
 		if (record->time >= recorder->start && record->time < recorder->end)
@@ -230,8 +231,12 @@ static void take_record(struct recorder *recorder, const struct record *record)
 			trace(recorder, TRACE_TASKS, "process %u maps %s", record->pid,
 			      record->mmap.path);
 		break;
-	case RECORD_COMM:
 	case RECORD_FORK:
+		if (recorder->options->no_children && record->pid != record->parent.pid)
+			return;
+		source_process_of(&recorder->source, record);
+		break;
+	case RECORD_COMM:
 		source_process_of(&recorder->source, record);
 		break;
 	default:
@@ -295,9 +300,9 @@ static int tick(struct recorder *recorder, u64 time, struct error *error)
 	bool ends_with_target = !recorder->launch.pid && !target_is_open_ended(&recorder->target);
 
 	source_tick(&recorder->source, time);
-	recorder->is_target_gone =
-		!resolver_sweep(recorder->resolver, time, recorder->record_time) &&
-		ends_with_target;
+	recorder->is_target_gone = !resolver_sweep(recorder->resolver, time,
+						   sampler_horizon(recorder->source.sampler)) &&
+				   ends_with_target;
 	recorder->next_tick = time + TICK;
 	report_progress(recorder, time, false);
 	return time >= recorder->next_flush ? flush(recorder, time, error) : 0;
@@ -350,6 +355,8 @@ static int finish(struct recorder *recorder, struct error *error)
 	int err = take_records(recorder, error);
 	if (err)
 		return err;
+	remark(recorder, recorder->end, REMARK_LOST,
+	       sampler_unreported_losses(recorder->source.sampler));
 	remark_on_multiplexing(recorder);
 	if ((err = flush(recorder, recorder->end, error)) ||
 	    (err = recording_finish(&recorder->recording, recorder->end, error)))

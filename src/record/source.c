@@ -206,9 +206,8 @@ static void search_for_matches(struct source *source, u64 now)
 		note(source->notes, "%s", error.text);
 }
 
-static void sweep_members(struct source *source, u64 now)
+static void sweep_members(struct source *source)
 {
-	source->next_sweep = now + SWEEP_INTERVAL;
 	if (!bpf_walker_sweep(source->bpf) || source->has_noted_refusals ||
 	    target_is_open_ended(source->target))
 		return;
@@ -218,12 +217,28 @@ static void sweep_members(struct source *source, u64 now)
 	     BPF_MAX_PROCESSES);
 }
 
+static void check_cpus(struct source *source)
+{
+	if (!source->has_noted_cpus && sampler_cpus_have_changed(source->sampler)) {
+		source->has_noted_cpus = true;
+		note(source->notes, "CPUs have gone offline or come online, and those are not "
+				    "sampled; record again to take them in");
+	}
+	// What is mapped on them is not reported either.
+	if (source->has_noted_cpus)
+		tasks_doubt_all(source->tasks);
+}
+
 void source_tick(struct source *source, u64 now)
 {
 	if (source->options->process_name && now >= source->next_search)
 		search_for_matches(source, now);
-	if (source->bpf && now >= source->next_sweep)
-		sweep_members(source, now);
+	if (now >= source->next_sweep) {
+		source->next_sweep = now + SWEEP_INTERVAL;
+		check_cpus(source);
+		if (source->bpf)
+			sweep_members(source);
+	}
 	if (!source->is_open)
 		switch_watch_tick(&source->switches, source->target, now, source->notes);
 }

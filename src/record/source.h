@@ -22,7 +22,7 @@ struct source {
 	bool is_open; // its events on whole CPUs are
 	struct switch_watch switches;
 	u64 next_search, next_sweep;
-	bool has_noted_refusals;
+	bool has_noted_refusals, has_noted_cpus;
 };
 
 /** All arguments are borrowed. */

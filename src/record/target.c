@@ -1,6 +1,7 @@
 #include "src/record/target.h"
 
 #include "base/table.h"
+#include "base/units.h"
 #include "src/resolve/procfs.h"
 
 #define MAX_ANCESTORS 1024 // a listing is not atomic, so reused PIDs could form a loop
@@ -34,6 +35,7 @@ static int check_pid(u32 pid, struct error *error)
 int target_init(struct target *target, const struct record_options *options, struct error *error)
 {
 	target->options = options;
+	target->checked = clock_now(CLOCK_BOOTTIME);
 	vector_each(pid, &options->pids) {
 		int err = check_pid(*pid, error);
 
@@ -42,6 +44,20 @@ int target_init(struct target *target, const struct record_options *options, str
 		vector_push(&target->roots, *pid);
 	}
 	return options->cgroup ? cgroup_init(&target->cgroup, options->cgroup, error) : 0;
+}
+
+int target_check(const struct target *target, struct error *error)
+{
+	struct process_status status;
+
+	vector_each(pid, &target->options->pids)
+		if (!procfs_status(*pid, &status) || status.has_ended ||
+		    status.start_time > target->checked)
+			return fail(error, -ESRCH,
+				    "process %u exited before sampling began; use a shorter "
+				    "--delay, or --process",
+				    *pid);
+	return 0;
 }
 
 void target_deinit(struct target *target)

@@ -8,11 +8,15 @@ struct target {
 	const struct record_options *options;
 	id_vector roots; // the processes that were named or launched, or that matched so far
 	struct cgroup cgroup;
+	u64 checked; // nanoseconds after boot
 };
 
 /** Check that what was named exists. */
 int target_init(struct target *target, const struct record_options *options, struct error *error);
 void target_deinit(struct target *target);
+
+/** Check that the PIDs are still those processes. */
+int target_check(const struct target *target, struct error *error);
 
 /** Whether it is made of a cgroup or of everything, rather than of processes. */
 bool target_is_open_ended(const struct target *target);

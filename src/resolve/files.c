@@ -1,5 +1,8 @@
 #include "src/resolve/files.h"
 
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
 #include "base/text.h"
 #include "base/units.h"
 #include "symbolize/elf_symbols.h"
@@ -77,6 +80,14 @@ static bool is_unchanged(const struct mapped_file *file)
 	       nanoseconds_of(status.st_mtim) == nanoseconds_of(file->status.st_mtim);
 }
 
+static bool is_same_build(const struct mapped_file *file, const struct binary *binary,
+			  const struct stat *status)
+{
+	if (*binary->build_id)
+		return string_equal(file->binary->build_id, binary->build_id);
+	return file->status.st_dev == status->st_dev && file->status.st_ino == status->st_ino;
+}
+
 /* Containers of one image, or all the processes that lost one file, share what we have of it. */
 static struct mapped_file *find_twin(const struct files *files, const char *path,
 				     const struct binary *binary, const struct stat *status)
@@ -87,9 +98,7 @@ static struct mapped_file *find_twin(const struct files *files, const char *path
 		if (file->status.st_size != status->st_size || !file->binary != !binary ||
 		    !string_equal(file->path, path))
 			continue;
-		if (!binary ||
-		    (*binary->build_id && string_equal(file->binary->build_id, binary->build_id) &&
-		     is_unchanged(file)))
+		if (!binary || (is_same_build(file, binary, status) && is_unchanged(file)))
 			return file;
 	}
 	return NULL;
@@ -118,6 +127,13 @@ static bool is_anonymous(const char *path)
 	       string_after(path, "/anon_hugepage") || string_after(path, "/SYSV");
 }
 
+static bool is_on_btrfs(int fd)
+{
+	struct statfs file_system;
+
+	return fstatfs(fd, &file_system) == 0 && file_system.f_type == BTRFS_SUPER_MAGIC;
+}
+
 static struct mapped_file *open_file(struct files *files, const struct mapping_site *site,
 				     enum image_kind kind, const struct file_key *key)
 {
@@ -135,7 +151,8 @@ static struct mapped_file *open_file(struct files *files, const struct mapping_s
 	if (file)
 		return file;
 	file = add_file(files, site, kind, TAKE(binary), &status);
-	if (file->binary)
+	// Subvolumes of btrfs report one device, and use the same inode numbers.
+	if (file->binary && !is_on_btrfs(file->binary->fd))
 		table_put(&files->by_inode.base,
 			  &(struct file_key){ key->device, key->inode, key->path_hash, file });
 	return file;

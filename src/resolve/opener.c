@@ -96,6 +96,8 @@ int opener_open_mapped(const struct mapping_site *site)
 
 	if (fd < 0) // map_files is for root alone
 		fd = open_if_mapped(AT_FDCWD, executable, site, ROUTE_MAPPING);
+	if (site->is_deleted)
+		return fd;
 	if (fd < 0)
 		fd = open_under_root_of(site->pid, site, ROUTE_OWN_ROOT);
 	if (fd < 0)

@@ -6,6 +6,7 @@
 
 struct mapping_site {
 	const struct mmap_record *mapping; // with " (deleted)" cut off its path
+	bool is_deleted;		   // so whatever has its path now is another file
 	u32 pid;
 	u32 parent; // who probably shares its root, should the process be gone
 	u64 time;   // CLOCK_MONOTONIC

@@ -271,6 +271,21 @@ static void use_precise_address(struct resolver *resolver, u64 ip, struct sample
 		ret->is_guessed = true;
 }
 
+static void cut_at_first_change(const struct live_process *process, struct walk *walk,
+				struct sample *ret)
+{
+	for (size_t i = 0; i < walk->pcs.count; i++) {
+		u64 address = pc_lookup_address(walk->pcs.items[i]);
+		const struct mapping *then = space_find(process->space, address);
+		const struct mapping *now = space_find(process->snapshot, address);
+
+		if (!then || !now || then->generation != now->generation) {
+			walk->pcs.count = i;
+			ret->end = STACK_CUT_STALE;
+		}
+	}
+}
+
 static void resolve_stack(struct resolver *resolver, struct live_process *process,
 			  const struct record *record, struct sample *ret)
 {
@@ -291,6 +306,9 @@ static void resolve_stack(struct resolver *resolver, struct live_process *proces
 				     resolver->config.max_depth - kernel.count);
 	}
 	ret->is_guessed = walk->is_guessed;
+	// Records were lost, and /proc shows other mappings than those that the walk went by.
+	if (process->snapshot && process->space->mappings.count && walk->pcs.count)
+		cut_at_first_change(process, walk, ret);
 
 	for (size_t i = walk->pcs.count; i--;)
 		ret->stack = namer_push_user(resolver->namer, ret->stack, resolver->space,
@@ -321,6 +339,8 @@ void resolver_resolve(struct resolver *resolver, struct live_process *process,
 	else if (!ret->stack && sample->mode == MODE_KERNEL)
 		ret->stack = namer_push_kernel(resolver->namer, ID_NONE,
 					       (struct addresses){ &sample->ip, 1 });
+	else if (!ret->stack && ret->end == STACK_CUT_STALE)
+		ret->stack = namer_push_unknown(resolver->namer, ID_NONE, "[unknown]");
 	else if (!ret->stack)
 		ret->stack = namer_push_user(resolver->namer, ID_NONE, process->space,
 					     sample->ip | PC_EXACT);

@@ -86,6 +86,7 @@ static void add_mapping(struct tasks *tasks, struct space **space, struct mappin
 	struct mmap_record record = *site.mapping;
 
 	procfs_trim_deleted(path);
+	site.is_deleted = !string_equal(path, record.path);
 	record.path = path;
 	site.mapping = &record;
 
@@ -115,8 +116,8 @@ static void add_to_snapshot(void *context, const struct mmap_record *mapping)
 	struct live_process *process = reader->process;
 
 	add_mapping(reader->tasks, &process->snapshot,
-		    (struct mapping_site){ mapping, reader->tid, process->parent,
-					   process->snapshot_time });
+		    (struct mapping_site){ mapping, .pid = reader->tid, .parent = process->parent,
+					   .time = process->snapshot_time });
 }
 
 static void take_snapshot(struct tasks *tasks, struct live_process *process)
@@ -124,8 +125,13 @@ static void take_snapshot(struct tasks *tasks, struct live_process *process)
 	AUTO_VECTOR id_vector threads = { 0 };
 	struct snapshot_reader reader = { tasks, process, process->pid };
 
+	AUTO_FREE char *executable = procfs_executable(process->pid);
+	bool has_execed =
+		executable && process->executable && !string_equal(executable, process->executable);
+
+	// What is unchanged keeps its generation.
 	space_release(process->snapshot);
-	process->snapshot = space_share(process->space); // what is unchanged keeps its generation
+	process->snapshot = has_execed ? space_create() : space_share(process->space);
 	process->snapshot_time = clock_now(CLOCK_MONOTONIC);
 	process->is_in_doubt = false;
 
@@ -146,7 +152,8 @@ static void take_snapshot(struct tasks *tasks, struct live_process *process)
 		     "or with CAP_SYS_PTRACE",
 		     process->pid);
 	}
-	if (!process->snapshot->mappings.count)
+	if (!process->snapshot->mappings.count ||
+	    process->snapshot->generation == process->space->generation)
 		space_release(TAKE(process->snapshot));
 	else if (!process->executable)
 		set_detail(tasks, process, &process->executable, procfs_executable(reader.tid));
@@ -198,13 +205,25 @@ static void tasks_drop(struct tasks *tasks, struct live_process *process)
 	table_remove(&tasks->processes.base, process);
 }
 
+/* The record that was lost may have been that of an exec. */
+static void apply_snapshot(struct tasks *tasks, struct live_process *process)
+{
+	struct live_thread *leader = table_find(&tasks->threads.base, &process->pid);
+	u32 version = process->version;
+
+	space_release(process->space);
+	process->space = TAKE(process->snapshot);
+	set_detail(tasks, process, &process->executable, procfs_executable(process->pid));
+	if (process->version != version && leader)
+		table_remove(&tasks->threads.base, leader); // so that its name is read again
+}
+
 struct live_process *tasks_find(struct tasks *tasks, u32 pid, u64 time)
 {
 	struct live_process *process = table_find(&tasks->processes.base, &pid);
 
 	if (process && process->snapshot && time >= process->snapshot_time) {
-		space_release(process->space);
-		process->space = TAKE(process->snapshot);
+		apply_snapshot(tasks, process);
 	}
 	if (process && process->is_in_doubt && !process->snapshot)
 		take_snapshot(tasks, process);
@@ -264,7 +283,7 @@ static void apply_exec(struct tasks *tasks, struct live_process *process)
 	process->space = space_create();
 	process->exec_count++;
 	process->awaits_executable = process->may_be_in_exec = true;
-	process->is_kernel = process->leader_has_exited = false;
+	process->is_kernel = process->leader_has_exited = process->has_vdso = false;
 	process->details_due = process->details_interval = 0;
 	process->version = ++tasks->versions;
 }
@@ -272,11 +291,15 @@ static void apply_exec(struct tasks *tasks, struct live_process *process)
 static void apply_mmap(struct tasks *tasks, struct live_process *process,
 		       const struct record *record)
 {
-	add_mapping(
-		tasks, &process->space,
-		(struct mapping_site){ &record->mmap, record->tid, process->parent, record->time });
+	add_mapping(tasks, &process->space,
+		    (struct mapping_site){ &record->mmap, .pid = record->tid,
+					   .parent = process->parent, .time = record->time });
 
 	const struct mapping *mapping = space_find(process->space, record->mmap.start);
+	// The vdso is the last thing that an exec maps.
+	if (process->has_vdso)
+		process->may_be_in_exec = false;
+	process->has_vdso |= mapping && mapping->file && mapping->file->kind == IMAGE_VDSO;
 	if (process->awaits_executable && mapping && mapping->file) {
 		process->awaits_executable = false;
 		set_detail(tasks, process, &process->executable, string_copy(mapping->file->path));
@@ -286,7 +309,8 @@ static void apply_mmap(struct tasks *tasks, struct live_process *process,
 void tasks_apply(struct tasks *tasks, const struct record *record)
 {
 	u32 pid = record->type == RECORD_FORK ? record->parent.pid : record->pid;
-	struct live_process *process = tasks_find(tasks, pid, record->time);
+	// Outside our PID namespace all processes have one number, so nothing is known of any.
+	struct live_process *process = is_real(pid) ? tasks_find(tasks, pid, record->time) : NULL;
 
 	if (!process) {
 		// A stranger's child may have got the number of a target that has ended.
@@ -367,7 +391,8 @@ size_t tasks_sweep(struct tasks *tasks, u64 now, u64 record_time)
 			     ? !procfs_is_running(process->pid)
 			     : checks_all && kill((pid_t)process->pid, 0) && errno == ESRCH))
 			process->found_gone = now;
-		running += !process->found_gone;
+		// The record of a last fork may still be on its way.
+		running += !process->found_gone || process->found_gone >= record_time;
 		if (process->found_gone && process->found_gone + LINGER_TIME < record_time)
 			tasks_drop(tasks, process);
 	}

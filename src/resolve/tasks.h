@@ -14,7 +14,7 @@ struct live_process {
 	u32 exec_count;
 	bool is_kernel;
 	bool awaits_executable; // its next file mapping is that
-	bool may_be_in_exec;
+	bool may_be_in_exec, has_vdso;
 	char *executable, *title, *cgroup; // each may be NULL
 	struct space *space;
 
@@ -66,5 +66,5 @@ void tasks_doubt_all(struct tasks *tasks);
 /** The profile was cleared. */
 void tasks_forget_rows(struct tasks *tasks);
 
-/** Drop what ended well before @record_time. Returns how many processes still run. */
+/** All records before @record_time have been applied. Returns how many processes ran by then. */
 size_t tasks_sweep(struct tasks *tasks, u64 now, u64 record_time);

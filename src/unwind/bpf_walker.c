@@ -13,6 +13,7 @@
 extern const char walker_object[], walker_object_end[];
 __asm__(".pushsection .rodata\n"
 	".balign 8\n"
+	".globl walker_object, walker_object_end\n"
 	"walker_object: .incbin \"src/unwind/walker.bpf.o\"\n"
 	"walker_object_end:\n"
 	".popsection\n");

@@ -54,6 +54,9 @@ means() {
 @test "libpfm4's spelling, perf's names and raw codes" {
 	need_x86
 	prints encode skl skl::INST_RETIRED:ANY_P:c=2:period=7:u <<<'type=4 config=0x20000c0 period=7 exclude_kernel=1'
+	prints encode snb BR_INST_RETIRED:period=9 <<<'type=4 config=0xc4 period=9'
+	prints encode spr INST_RETIRED:c=2:period=9 <<<'type=4 config=0x20000c0 period=9'
+	prints encode amd64_fam19h_zen4 CPU_CLK_UNHALTED:period=9:u=1 <<<'type=4 config=0x76 period=9 exclude_kernel=1'
 	prints encode spr LONGEST_LAT_CACHE:MISS <<<'type=4 config=0x412e period=100000'
 	prints encode skl r412e:9:pp <<<'type=4 config=0x412e period=9 precise_ip=2'
 	prints encode skl Instructions:5000:k <<<'type=0 config=0x1 period=5000 exclude_user=1'
@@ -90,7 +93,7 @@ means() {
 	record -e cpu-clock,page-faults:50:u -e page-faults:50:u shapes touch 0 5000
 	[[ $(info '[.events[].name] | @csv') == '"cpu-clock","page-faults"' ]]
 	between "$(info .samples event:page-faults)" 97 110
-	mostly ';main;touch_pages$' event:page-faults
+	mostly ';main;touch_pages$' event:faults
 	has '^samples +% +samples +% ' opsample report -l
 	refused 2 'given twice' opsample -e faults:1,faults:2 true
 }

@@ -25,6 +25,13 @@ record_and_make_vmlinux() {
 	has ' /proc/kallsyms ' opsample report -lf
 }
 
+@test "one event in each mode makes two columns" {
+	need_root
+	record -e cpu-clock:u,cpu-clock:k shapes faults 0.3
+	never '_\[k\]' event:cpu-clock:u
+	share_is 100 100 '_\[k\]$' event:cpu-clock:k
+}
+
 @test "--no-vmlinux makes the kernel one frame" {
 	need_root
 	record --no-vmlinux shapes kernel 0.3

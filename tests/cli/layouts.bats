@@ -131,6 +131,7 @@ shop;main;parse 20
 shop;main;parse;crc 50
 shop;main;walk;walk;walk 30
 END
+	[[ $(opsample report --json -i main | jq '.symbols[0].total[0].percent') == 100 ]]
 	opsample report --json -c >report.json
 	prints jq -c '[.symbols[] | [.name, .self[0].samples, .total[0].percent]], (.calls | length)' report.json <<'END'
 [["crc",50,50],["walk",30,30],["parse",20,70],["main",0,100]]
@@ -195,6 +196,9 @@ samples  %        diff %    image name               symbol name
 20       20.0000  -50.0000  shop                     parse
 20       ---      ---       shop                     fresh
 END
+	has '^fresh$' bash -c "opsample report -ln -s symbol { session:previous } { } | awk 'NR == 2 { print \$NF }'"
+	has '^20 +--- +--- +--- +--- +shop +fresh$' opsample report -la '{' session:previous '}' '{}'
+	refused 1 'being read' opsample report -l -o opsample_data/current.ops '{' session:previous '}' '{}'
 	lacks crc opsample report -l -t 30 '{' session:previous '}' '{}'
 	refused 2 'OLD not empty' opsample report -l '{' '}' '{' session:previous '}'
 }
@@ -209,6 +213,7 @@ vma      samples  %        image name               app name                 sym
 0000000000001040 999999   99.9999  shop                     shop                     main
 ffffffff81000010 1        1.0e-04  kallsyms                 a-name-that-fills-its-cell schedule
 END
+	[[ $(info .samples --data odd.ops lib-image:vmlinux) == 1 ]]
 	has ';schedule_\[k\] 1$' opsample export --format folded --data odd.ops
 }
 
@@ -239,6 +244,11 @@ shop/8;main 35
 END
 	refused 1 "matches 'tid:99'" opsample report tid:99
 	refused 1 'no symbol is left' opsample report -l -i nothing
+	refused 1 "is 'CPU_CLK_UNHALTED'" opsample report event:CPU_CLK_UNHALT
+	[[ $(samples cpu:0-3 cpu:1) == 35 && $(samples event:cpu_clk_unhalted.thread) == 100 ]]
+
+	forge_shop && mv opsample_data/{current,previous}.ops && forge_shop
+	[[ $(samples session:current,previous time:10ms-30ms) == 40 ]]
 }
 
 @test "hostile names stay text in every output" {

@@ -69,6 +69,17 @@ has_samples() {
 	mostly ';main;.*;work$'
 }
 
+@test "a loss is counted even if no record follows it" {
+	need_perf
+	start_target shares 1
+	start_recorder --pid "$pid" --unwind copy
+	kill -STOP "$recorder"
+	wait "$pid"
+	kill -CONT "$recorder"
+	wait "$recorder"
+	between "$(info .lost)" 100 5000
+}
+
 @test "a long run goes on in new segments" {
 	record -F 5000 --unwind copy shapes wander 1.5
 	between "$(grep -a -o $'\xf5OPS\x23' opsample_data/current.ops | wc -l)" 2 100
@@ -105,6 +116,8 @@ has_samples() {
 	record shares 0.1
 	cp -r opsample_data before
 	refused 1 'nothing has PID 2147483647' opsample --pid 2147483647
+	start sleep 0.5
+	refused 1 'exited before sampling began' opsample --pid "$pid" --delay 1
 	refused 1 'no cgroup /no/such' opsample --cgroup /no/such
 	refused 1 'create it first' opsample --pid $$ -d nowhere
 	refused 125 'create its folder first' opsample --data nowhere/x.ops true
@@ -138,6 +151,8 @@ has_samples() {
 	need_root
 	start_target shares 20
 	refused 1 'CAP_PERFMON' as_plain_user opsample --pid "$pid"
+	cp "$BIN/shares" "root$$" && start_target "./root$$" 20
+	refused 1 'CAP_PERFMON' as_plain_user opsample --process "root$$"
 	refused 125 'kernel.perf_event_paranoid' as_plain_user opsample --kernel-only true
 	mkdir closed
 	refused 125 'a folder that you can write to' as_plain_user opsample -d closed true

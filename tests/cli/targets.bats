@@ -43,6 +43,12 @@ thirds() {
 	between "$(info .samples)" 300 1200
 }
 
+@test "--no-children ends with the process, not with its child" {
+	start_target family daemonize 3
+	record -p "$pid" --no-children
+	between "$(info .duration_s)" 0 2.5
+}
+
 @test "--pid of several, and of a process whose main thread is gone" {
 	start_target shares 5
 	first=$pid

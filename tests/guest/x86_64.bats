@@ -81,6 +81,11 @@ setup_file() {
 	[[ $(address kallsyms.ops) == ffffffff81* ]]
 }
 
+@test "a change of CPUs is reported" {
+	in_results
+	ended_with 0 hotplug 'gone offline or come online'
+}
+
 @test "hidden addresses give one honest frame" {
 	in_results
 	ended_with 0 hidden kptr_restrict

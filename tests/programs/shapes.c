@@ -233,18 +233,18 @@ static OWN_FRAME void with_inlines(void)
 void bare_assembly(long count);
 extern const char framed_assembly[], framed_assembly_end[];
 #if defined(__x86_64__)
-__asm__(".text\n"
+__asm__(".text; .globl framed_assembly, framed_assembly_end\n"
 	"bare_assembly: push %r12; push %r13; 1: dec %rdi; jnz 1b; pop %r13; pop %r12; ret\n"
 	"framed_assembly: push %rbp; mov %rsp, %rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret\n"
 	"framed_assembly_end:\n");
 #elif defined(__aarch64__)
-__asm__(".text\n"
+__asm__(".text; .globl framed_assembly, framed_assembly_end\n"
 	"bare_assembly: 1: subs x0, x0, 1; b.ne 1b; ret\n"
 	"framed_assembly: stp x29, x30, [sp, -16]!; mov x29, sp; 1: subs x0, x0, 1; b.ne 1b\n"
 	"ldp x29, x30, [sp], 16; ret\n"
 	"framed_assembly_end:\n");
 #else
-__asm__(".text\n"
+__asm__(".text; .globl framed_assembly, framed_assembly_end\n"
 	"bare_assembly: mov 4(%esp), %eax; 1: dec %eax; jnz 1b; ret\n"
 	"framed_assembly: push %ebp; mov %esp, %ebp; mov 8(%ebp), %eax; 1: dec %eax; jnz 1b\n"
 	"pop %ebp; ret\n"

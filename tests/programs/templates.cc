@@ -36,5 +36,5 @@ template <int N> size_t exercise(const std::string &text)
 
 size_t exercise_all(const std::string &text)
 {
-	return exercise<24>(text);
+	return exercise<2>(text);
 }

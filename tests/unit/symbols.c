@@ -110,6 +110,7 @@ TEST(names_are_demangled_whole)
 		{ DEMANGLE_NORMAL, "_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write" },
 		{ DEMANGLE_NORMAL, "_RINvCs1234_4shop5churnAhj4_EB2_", "shop::churn::<[u8; 4]>" },
 		{ DEMANGLE_NORMAL, "_Zbroken", "_Zbroken" },
+		{ DEMANGLE_SMART, "_Z1fPKcRKSaIcE", "f(char const*, allocator<char> const&)" },
 		{ DEMANGLE_NONE, "_Znwm", "_Znwm" },
 		{ DEMANGLE_SMART,
 		  "_Z1fSt6vectorINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESaIS5_EE",
