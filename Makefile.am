@@ -7,7 +7,7 @@ LDADD = libopsample.a $(DEPS_LIBS) $(DEBUGINFOD_LIBS) $(LIBBPF_LIBS) -lm
 # All but the command layer, for the program and the unit tests to share.
 noinst_LIBRARIES = libopsample.a
 libopsample_a_SOURCES =
-EXTRA_DIST = autogen.sh README.md docs scripts .clang-format .clang-tidy
+EXTRA_DIST = autogen.sh README.md docs scripts .clang-format .clang-tidy .shellcheckrc
 
 include base/Makefile.inc
 include profile/Makefile.inc

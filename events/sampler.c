@@ -7,13 +7,14 @@
 #include "events/refusal.h"
 #include "events/stream.h"
 
-#define RING_MILLISECONDS 100 // of samples at the expected rate
+// Of samples at the expected rate. With programs, stacks are copied only in bursts.
+#define RING_MILLISECONDS 100
+#define RING_MILLISECONDS_WITH_PROGRAMS 50
 #define UNKNOWN_RATE 10000
 #define SAMPLE_SIZE_WITHOUT_STACK 512
 #define MIN_RING_SIZE (128 * KIB)
 #define USUAL_RING_SIZE (512 * KIB) // what the kernel lets any user lock for each CPU
 #define MAX_RING_SIZE (8 * MIB)
-#define MAX_RING_SIZE_WITH_PROGRAMS (4 * MIB)
 #define ALL_RINGS_SIZE (256 * MIB)
 
 // Less than a stack copy: one of those means that a program is waiting for unwind tables.
@@ -67,16 +68,16 @@ struct scope {
 
 static size_t wanted_ring_size(const struct sampler_config *config, size_t cpu_count)
 {
-	size_t limit = config->take_output ? MAX_RING_SIZE_WITH_PROGRAMS : MAX_RING_SIZE;
+	u64 milliseconds =
+		config->take_output ? RING_MILLISECONDS_WITH_PROGRAMS : RING_MILLISECONDS;
 	size_t size = USUAL_RING_SIZE;
 	u64 rate = 0;
 
 	vector_each(event, config->events)
 		rate += event_spec_rate(event, config->cpu_hz) ?: UNKNOWN_RATE;
 
-	u64 wanted =
-		rate * (config->stack_size + SAMPLE_SIZE_WITHOUT_STACK) * RING_MILLISECONDS / 1000;
-	while (size < wanted && size < limit && 2 * size * cpu_count <= ALL_RINGS_SIZE)
+	u64 wanted = rate * (config->stack_size + SAMPLE_SIZE_WITHOUT_STACK) * milliseconds / 1000;
+	while (size < wanted && size < MAX_RING_SIZE && 2 * size * cpu_count <= ALL_RINGS_SIZE)
 		size *= 2;
 	return size;
 }

@@ -242,9 +242,9 @@ static int compare_unnamed(const void *left, const void *right)
 /* An entry for each image, those that lack the most names first. */
 static unnamed_vector count_unnamed(const struct view *view)
 {
-	unnamed_vector images = { 0 };
+	size_t count = view->profile.images.count;
+	unnamed_vector images = { allocate(count, sizeof(struct unnamed)), count, count };
 
-	vector_extend_to(&images, view->profile.images.count);
 	table_each(tally, &view->tallies) {
 		for (u32 node = tally->node; node; node = view_node(view, node)->caller) {
 			u32 frame = view_node(view, node)->frame;

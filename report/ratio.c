@@ -46,9 +46,10 @@ int report_ratio(FILE *out, struct view *view, const struct report_options *opti
 
 	rows_init(&rows, view, options, ROWS_SAMPLED);
 
-	int err = find_column(view, events->items[0], &above, error) ?: find_column(view, events->items[1], &below, error) ?:
-		  rows_choose(&rows, &rows.self, error);
-	if (err)
+	int err = find_column(view, events->items[0], &above, error);
+
+	if (err || (err = find_column(view, events->items[1], &below, error)) ||
+	    (err = rows_choose(&rows, &rows.self, error)))
 		return err;
 
 	struct layout layout = layout_begin(out, &rows, &rows.shown);

@@ -267,10 +267,9 @@ static void settle_columns(struct view *view)
 	AUTO_TABLE typeof(view->columns) old_columns = view->columns;
 	AUTO_TABLE typeof(view->tallies) old_tallies = view->tallies;
 	AUTO_VECTOR id_vector order = id_vector_counting(old_columns.count);
-	AUTO_VECTOR id_vector place = { 0 };
+	AUTO_FREE u32 *places = allocate(old_columns.count, sizeof(*places));
 
 	vector_sort_with(&order, compare_columns, view);
-	vector_extend_to(&place, order.count);
 
 	view->columns.base = MAP_OF(struct view_column, unit_mask);
 	vector_each(id, &order) {
@@ -280,14 +279,14 @@ static void settle_columns(struct view *view)
 			weighs_samples(view, column)
 				? NULL
 				: view_text(view, view->profile.events.rows[column->event].unit);
-		place.items[*id] = view->options->is_single_column && id != order.items
-					   ? UINT32_MAX
-					   : table_put(&view->columns.base, column);
+		places[*id] = view->options->is_single_column && id != order.items
+				      ? UINT32_MAX
+				      : table_put(&view->columns.base, column);
 	}
 
 	view->tallies.base = MAP_OF(struct tally, is_cut);
 	table_each(tally, &old_tallies) {
-		if ((tally->column = place.items[tally->column]) == UINT32_MAX)
+		if ((tally->column = places[tally->column]) == UINT32_MAX)
 			continue;
 
 		struct view_column *column = &view->columns.rows[tally->column];

@@ -1,5 +1,6 @@
 # The Debian and Ubuntu packages that the scripts need, and how they get them.
 
+# shellcheck disable=SC2034 # for the scripts that source this
 BUILD_PACKAGES=(
 	gcc make autoconf automake pkg-config libc6-dev
 	libpfm4-dev libelf-dev libdw-dev libpopt-dev libzstd-dev zlib1g-dev liblzma-dev

@@ -259,9 +259,10 @@ static void add_callers(struct lines *lines, Dwarf_Die *unit, u64 address, sourc
 		Dwarf_Die *call = &calls.items[i];
 		const char *file =
 			dwarf_filesrc(files, number_attribute(call, DW_AT_call_file), NULL, NULL);
+		const char *name = string_attribute(call, DW_AT_linkage_name)
+					   ?: string_attribute(call, DW_AT_name);
 
-		vector_last(ret)->inlined_function = string_attribute(call, DW_AT_linkage_name) ?:
-							     string_attribute(call, DW_AT_name) ?: "[inlined]";
+		vector_last(ret)->inlined_function = name ?: "[inlined]";
 		vector_push(ret, { NULL, source_path(unit, file),
 				   number_attribute(call, DW_AT_call_line) });
 	}

@@ -27,13 +27,14 @@ extern const struct command record_command, report_command, annotate_command, ex
 extern const struct command *const commands[];
 
 /** A flag's key is its letter, or for one without, a number from FIRST_KEY on. */
-#define FLAG(name, key, help)                                                       \
-	{                                                                           \
-		name, (key) < 128 ? (key) : 0, POPT_ARG_NONE, NULL, key, help, NULL \
+#define LETTER_OF(key) (char)((key) < 128 ? (key) : 0)
+#define FLAG(name, key, help)                                              \
+	{                                                                  \
+		name, LETTER_OF(key), POPT_ARG_NONE, NULL, key, help, NULL \
 	}
-#define FLAG_WITH(name, key, value, help)                                              \
-	{                                                                              \
-		name, (key) < 128 ? (key) : 0, POPT_ARG_STRING, NULL, key, help, value \
+#define FLAG_WITH(name, key, value, help)                                     \
+	{                                                                     \
+		name, LETTER_OF(key), POPT_ARG_STRING, NULL, key, help, value \
 	}
 #define FLAG_GROUP(title, table)                                                 \
 	{                                                                        \

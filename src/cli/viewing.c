@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
 #include "base/units.h"
 #include "events/event_spec.h"
 #include "profile/session.h"
@@ -307,7 +306,8 @@ static void die_of_shrunk_file(UNUSED int number)
 	static const char message[] =
 		"opsample: a debug file shrank while it was being read; try again\n";
 
-	file_write_all(STDERR_FILENO, message, sizeof(message) - 1);
+	UNUSED ssize_t written = write(STDERR_FILENO, message, sizeof(message) - 1);
+
 	_exit(EXIT_FAILURE);
 }
 

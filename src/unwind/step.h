@@ -74,15 +74,18 @@ STEP_FUNCTION enum walk_end step_over_signal(struct frame *frame, struct stack_m
 STEP_FUNCTION enum walk_end find_cfa(const struct frame *frame, const struct unwind_rule *rule,
 				     struct stack_memory *stack, __u64 *cfa)
 {
-	__u64 base, index = 0;
+	__u64 base, record, index = 0;
 
 	if (!frame_get(frame, rule->cfa_register, &base)) {
-		// A step by frame pointer left the stack pointer open; the frame record settles it.
-		if (CALL_PUSHES_RETURN || rule->saved_kind[SAVED_FP] != SAVED_AT_CFA ||
-		    !frame_get(frame, REGISTER_FP, &base))
+		if (CALL_PUSHES_RETURN || rule->cfa_register != REGISTER_SP)
 			return WALK_NO_RULE;
-		*cfa = base - rule->saved_offset[SAVED_FP];
-		return WALK_GOES_ON;
+		// A step by frame pointer could only guess at the stack pointer. A record settles
+		// it.
+		if (rule->saved_kind[SAVED_FP] == SAVED_AT_CFA &&
+		    frame_get(frame, REGISTER_FP, &record)) {
+			*cfa = record - rule->saved_offset[SAVED_FP];
+			return WALK_GOES_ON;
+		}
 	}
 	*cfa = base + rule->cfa_offset;
 	if (rule->kind == RULE_PLT && (frame->pc & 15) >= rule->extra)

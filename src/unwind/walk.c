@@ -104,7 +104,8 @@ static bool step_out_of_frameless(const struct code_map *map, struct frame *fram
 				  struct stack_memory *stack)
 {
 	__u64 sp = frame->registers[REGISTER_SP], fp = frame->registers[REGISTER_FP], pc;
-	u32 known = frame->known & (REGISTER_BIT(REGISTER_FP) | REGISTER_BIT(REGISTER_BASE));
+	u32 known = frame->known & (REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_FP) |
+				    REGISTER_BIT(REGISTER_BASE));
 	struct code code;
 
 	if (!map->find(map->context, frame->pc, &code) || !code.table || !code.table->rows.count)
@@ -115,8 +116,7 @@ static bool step_out_of_frameless(const struct code_map *map, struct frame *fram
 	while (at != fp && at < sp + MAX_SEARCHED_WORDS * word &&
 	       stack_read(stack, at, word, &pc)) {
 		if (returns_from(map, pc, frame->pc, at == sp))
-			return !frame_enter(frame, pc, at + word, fp,
-					    known | REGISTER_BIT(REGISTER_SP));
+			return !frame_enter(frame, pc, at + word, fp, known);
 		at += word;
 	}
 	return false;
@@ -124,11 +124,8 @@ static bool step_out_of_frameless(const struct code_map *map, struct frame *fram
 	u64 link = frame->registers[REGISTER_LINK] & frame->pc_mask;
 	bool has_own_record = stack_read(stack, fp + 8, 8, &pc) && (pc & frame->pc_mask) == link;
 
-	if (has_own_record || !returns_from(map, link, frame->pc, true))
-		return false;
-	frame_enter(frame, link, sp, fp, known);
-	frame->by_frame_pointer = true;
-	return true;
+	return !has_own_record && returns_from(map, link, frame->pc, true) &&
+	       !frame_enter(frame, link, sp, fp, known);
 #endif
 }
 

@@ -83,7 +83,8 @@ const volatile struct bpf_settings settings SEC(".rodata.settings");
 // The loader gives those with no entries their sizes.
 // clang-format off
 struct { MAP(BPF_MAP_TYPE_HASH, BPF_MAX_PROCESSES, struct bpf_member); } members SEC(".maps");
-struct { MAP(BPF_MAP_TYPE_HASH, BPF_MAX_PROCESSES, struct bpf_publication); } published SEC(".maps");
+struct { MAP(BPF_MAP_TYPE_HASH, BPF_MAX_PROCESSES, struct bpf_publication); }
+	published SEC(".maps");
 struct { MAP(BPF_MAP_TYPE_ARRAY, 0, __u64); __uint(map_flags, BPF_F_MMAPABLE); } arena SEC(".maps");
 struct { MAP(BPF_MAP_TYPE_ARRAY, 0, struct cached_rule); } rule_cache SEC(".maps");
 struct { MAP(BPF_MAP_TYPE_PERCPU_ARRAY, 1, struct scratch); } scratches SEC(".maps");

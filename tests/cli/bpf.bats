@@ -1,5 +1,5 @@
 # The BPF walker, and events on whole CPUs.
-load helpers
+source "$BATS_TEST_DIRNAME/helpers.bash"
 
 setup() {
 	setup_folder

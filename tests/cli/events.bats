@@ -1,5 +1,5 @@
 # Event names and their encodings, on CPUs that libpfm4 is told to pretend to be.
-load helpers
+source "$BATS_TEST_DIRNAME/helpers.bash"
 
 INTEL=(core nhm snb hsw skl icl spr)
 AMD=(amd64_fam10h_barcelona amd64_fam17h_zen2 amd64_fam19h_zen3 amd64_fam19h_zen4)

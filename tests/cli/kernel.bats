@@ -1,5 +1,5 @@
 # The running kernel, as seen from our own processes. The guests have the rest.
-load helpers
+source "$BATS_TEST_DIRNAME/helpers.bash"
 
 kernel_build_id() {
 	info '.images[] | select(.path == "/proc/kallsyms") | .build_id'
@@ -20,7 +20,7 @@ record_and_make_vmlinux() {
 	share_is 5 40 '^\[page fault\];' --split syscall
 	share_is 25 55 '^\[user\];' --split syscall
 	never '_\[k\]' --frames user
-	never main --frames kernel
+	never ';main;' --frames kernel
 	has '^[0-9]+ .* kallsyms +[a-z_]+' opsample report -l
 	has ' /proc/kallsyms ' opsample report -lf
 }

@@ -1,5 +1,5 @@
 # The views, to the byte, on recordings with known contents.
-load helpers
+source "$BATS_TEST_DIRNAME/helpers.bash"
 
 SHOP='/opt/shop|/opt/shop|main|0x1040|9'
 PARSE='/opt/shop|parse|0x1173'
@@ -193,8 +193,8 @@ END
 samples  %        diff %    image name               symbol name
 50       50.0000  +25.0000  libsum.so                crc
 30       30.0000  +++       shop                     walk
-20       20.0000  -50.0000  shop                     parse
 20       ---      ---       shop                     fresh
+20       20.0000  -50.0000  shop                     parse
 END
 	has '^fresh$' bash -c "opsample report -ln -s symbol { session:previous } { } | awk 'NR == 2 { print \$NF }'"
 	has '^20 +--- +--- +--- +--- +shop +fresh$' opsample report -la '{' session:previous '}' '{}'

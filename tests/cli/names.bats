@@ -1,5 +1,5 @@
 # Right names, however the binary was made and whatever became of it.
-load helpers
+source "$BATS_TEST_DIRNAME/helpers.bash"
 
 named() {
 	record "$@" 0.3

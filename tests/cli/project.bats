@@ -1,5 +1,5 @@
 # The project's own rules.
-load helpers
+source "$BATS_TEST_DIRNAME/helpers.bash"
 
 COMMANDS=(record report annotate export info archive list doctor)
 

@@ -1,5 +1,5 @@
 # The file on disk, and what bad input and bad luck do to it.
-load helpers
+source "$BATS_TEST_DIRNAME/helpers.bash"
 
 has_samples() {
 	(($(info .samples "${@:2}" 2>/dev/null) >= $1))

@@ -1,6 +1,6 @@
 # The main job, on stock servers under load.
-load helpers
-load ../servers
+source "$BATS_TEST_DIRNAME/helpers.bash"
+source "$BATS_TEST_DIRNAME/../servers.bash"
 
 profile_server() {
 	need_root

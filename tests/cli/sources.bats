@@ -1,6 +1,6 @@
 # Source lines, inlined frames, listings and archives.
-load helpers
-load ../servers
+source "$BATS_TEST_DIRNAME/helpers.bash"
+source "$BATS_TEST_DIRNAME/../servers.bash"
 
 line_of() {
 	grep -n "$2" "$PROGRAMS/$1" | cut -d : -f 1

@@ -1,5 +1,5 @@
 # Whole stacks from programs without frame pointers.
-load helpers
+source "$BATS_TEST_DIRNAME/helpers.bash"
 
 # whole_with SHAPE-AND-NUMBER REGEX: each walker finds that stack, from the entry point on.
 whole_with() {

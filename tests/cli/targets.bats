@@ -1,10 +1,10 @@
 # What gets recorded, and when a run ends.
-load helpers
+source "$BATS_TEST_DIRNAME/helpers.bash"
 
 thirds() {
-	share_is 20 45 ';main;.*in_main' "$@"
-	share_is 20 45 ';main;.*in_child' "$@"
-	share_is 20 45 '^helper;[^[].*;in_thread' "$@"
+	share_is 20 45 ';main;.*in_main'
+	share_is 20 45 ';main;.*in_child'
+	share_is 20 45 '^helper;[^[].*;in_thread'
 }
 
 @test "a command, with its threads and children" {

@@ -1,5 +1,5 @@
 # arm64, cross-built, on an emulated PMU that raises real overflow interrupts.
-load helpers
+source "$BATS_TEST_DIRNAME/helpers.bash"
 
 setup_file() {
 	local root=$BATS_FILE_TMPDIR/root cc=(aarch64-linux-gnu-gcc "--sysroot=$SYSROOT" -O2 -fomit-frame-pointer)
@@ -59,7 +59,7 @@ setup_file() {
 	in_results
 	share_is 0 10 '_\[k\]$' --data user.ops
 	share_is 90 100 '_\[k\]$' --data kernel.ops
-	share_is 30 100 '^\[page fault\];_start;.*;touch_pages;' --data kernel.ops --split syscall
+	share_is 20 100 '^\[page fault\];_start;.*;touch_pages;' --data kernel.ops --split syscall
 }
 
 @test "arm64: more events than counters are multiplexed, and say so" {

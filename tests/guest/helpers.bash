@@ -1,6 +1,6 @@
 # What the guests' tests share, besides all that the command-line tests do.
-load ../cli/helpers
-load guest
+source "$BATS_TEST_DIRNAME/../cli/helpers.bash"
+source "$BATS_TEST_DIRNAME/guest.bash"
 
 OUT=$BATS_FILE_TMPDIR/out
 

@@ -1,5 +1,5 @@
 # Debian's own kernel, with KASLR, modules and all of a machine to record.
-load helpers
+source "$BATS_TEST_DIRNAME/helpers.bash"
 
 setup_file() {
 	local root=$BATS_FILE_TMPDIR/root

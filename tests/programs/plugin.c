@@ -13,7 +13,7 @@ void run(double seconds);
 
 static OWN_FRAME void HOT(void)
 {
-	volatile long locals[1 + 16 * LOCALS];
+	volatile unsigned long locals[1 + 16 * LOCALS];
 
 	locals[0] = 0;
 	COUNT_TO(1000000 + locals[0]);

@@ -1,6 +1,4 @@
 /* shapes SHAPE SECONDS [NUMBER]: runs on a stack of a known shape that unwinders find hard. */
-#undef _GNU_SOURCE
-#define _GNU_SOURCE 1
 #include <alloca.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -164,8 +162,12 @@ static void stop(int signal)
 static OWN_FRAME void in_plt(void)
 {
 	char *stub = target_of(jump_to_stub + 1);
-	char *slot = target_of((unsigned char *)memmem(stub, 16, "\xff\x25", 2) + 2);
+	const unsigned char *jump = (unsigned char *)stub;
 
+	while (jump[0] != 0xff || jump[1] != 0x25)
+		jump++;
+
+	char *slot = target_of(jump + 2);
 	mprotect(slot - (unsigned long)slot % 4096, 4096, PROT_READ | PROT_WRITE);
 	memcpy(slot, &stub, sizeof(stub));
 	signal(SIGPROF, stop);

@@ -129,6 +129,7 @@ static void check_library(const char *name, size_t least_rows)
 	if (!library) {
 		print_message("# %s is not installed\n", name);
 		skip();
+		return;
 	}
 	assert_int_equal(dlinfo(library, RTLD_DI_LINKMAP, &map), 0);
 	check_file(map->l_name, least_rows);
@@ -161,6 +162,7 @@ TEST(cfi_of_a_very_large_binary_agrees_with_libdw)
 	if (!path) {
 		print_message("# LARGE_BINARY names no file; tests/run sets it to cc1plus\n");
 		skip();
+		return;
 	}
 	check_file(path, 200000);
 }
