@@ -2,7 +2,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(DEPS_CFLAGS) $(DEBUGINFOD_CFLAGS) 
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat-security \
 	-Wno-missing-field-initializers $(WERROR) $(SANITIZERS)
 ARFLAGS = cr
-LDADD = libopsample.a $(DEPS_LIBS) $(DEBUGINFOD_LIBS) $(LIBBPF_LIBS) -lm
+LDADD = libopsample.a $(DEPS_LIBS) $(LIBBPF_LIBS) -ldl -lm
 
 # All but the command layer, for the program and the unit tests to share.
 noinst_LIBRARIES = libopsample.a

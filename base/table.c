@@ -7,7 +7,7 @@ static u64 mix(u64 value)
 	return (u64)product ^ (u64)(product >> 64);
 }
 
-u64 hash_bytes(const void *bytes, size_t size)
+inline u64 hash_bytes(const void *bytes, size_t size)
 {
 	const u8 *at = bytes;
 	u64 hash = size, word;
@@ -26,9 +26,22 @@ static size_t slot_mask(const struct table *table)
 	return 2 * (size_t)table->capacity - 1;
 }
 
-static size_t home_of(const struct table *table, const void *key)
+static u32 hash_of(const struct table *table, const void *key)
 {
-	return hash_bytes(key, table->key_size) & slot_mask(table);
+	// With a constant size the hash is inlined to a multiplication or two.
+	return table->key_size == sizeof(u64) ? hash_bytes(key, sizeof(u64))
+					      : hash_bytes(key, table->key_size);
+}
+
+/* A slot has room above the row's number for bits of the hash, which spare a look at the row. */
+static u32 slot_for(const struct table *table, u32 hash, u32 number)
+{
+	return (hash & ~slot_mask(table)) | (number + 1);
+}
+
+static u32 number_in(const struct table *table, u32 slot)
+{
+	return (slot & slot_mask(table)) - 1;
 }
 
 /* Most keys are a word or two, for which a call to memcmp() is the larger cost. */
@@ -41,28 +54,33 @@ static bool is_same_key(const u8 *a, const u8 *b, size_t size)
 }
 
 /* The slot that holds @key, or the empty one where it belongs. */
-static u32 *probe(const struct table *table, const void *key)
+static u32 *probe(const struct table *table, const void *key, u32 hash)
 {
-	for (size_t at = home_of(table, key);; at = (at + 1) & slot_mask(table)) {
+	for (size_t at = hash & slot_mask(table);; at = (at + 1) & slot_mask(table)) {
 		u32 *slot = &table->slots[at];
 
-		if (!*slot || is_same_key(table_row(table, *slot - 1), key, table->key_size))
+		if (!*slot ||
+		    ((*slot ^ hash) <= slot_mask(table) &&
+		     is_same_key(table_row(table, number_in(table, *slot)), key, table->key_size)))
 			return slot;
 	}
 }
 
 static void grow(struct table *table)
 {
-	table->capacity = table->capacity ? 2 * table->capacity : 16;
+	// Faster while that wastes little, since each growth places every row anew.
+	table->capacity =
+		!table->capacity ? 16 : table->capacity * (table->capacity < 65536 ? 4 : 2);
 	table->rows = reallocate(table->rows, table->capacity, table->row_size);
 	free(table->slots);
 	table->slots = allocate(slot_mask(table) + 1, sizeof(*table->slots));
 	for (u32 number = 0; number < table->count; number++) {
-		size_t at = home_of(table, table_row(table, number));
+		u32 hash = hash_of(table, table_row(table, number));
+		size_t at = hash & slot_mask(table);
 
 		while (table->slots[at])
 			at = (at + 1) & slot_mask(table);
-		table->slots[at] = number + 1;
+		table->slots[at] = slot_for(table, hash, number);
 	}
 }
 
@@ -80,9 +98,9 @@ void table_cleanup(void *typed_table)
 
 void *table_find(const struct table *table, const void *key)
 {
-	u32 slot = table->count ? *probe(table, key) : 0;
+	u32 slot = table->count ? *probe(table, key, hash_of(table, key)) : 0;
 
-	return slot ? table_row(table, slot - 1) : NULL;
+	return slot ? table_row(table, number_in(table, slot)) : NULL;
 }
 
 u32 table_intern(struct table *table, const void *key)
@@ -90,15 +108,15 @@ u32 table_intern(struct table *table, const void *key)
 	if (table->count == table->capacity)
 		grow(table);
 
-	u32 *slot = probe(table, key);
+	u32 hash = hash_of(table, key), *slot = probe(table, key, hash);
 	if (!*slot) {
 		char *row = table_row(table, table->count);
 
 		memcpy(row, key, table->key_size);
 		memset(row + table->key_size, 0, table->row_size - table->key_size);
-		*slot = ++table->count;
+		*slot = slot_for(table, hash, table->count++);
 	}
-	return *slot - 1;
+	return number_in(table, *slot);
 }
 
 void *table_get(struct table *table, const void *key)
@@ -119,12 +137,12 @@ u32 table_put(struct table *table, const void *row)
 void table_remove(struct table *table, void *row)
 {
 	size_t mask = slot_mask(table);
-	size_t hole = probe(table, row) - table->slots;
-	u32 freed = table->slots[hole];
+	size_t hole = probe(table, row, hash_of(table, row)) - table->slots;
+	u32 freed = number_in(table, table->slots[hole]);
 
 	// Close the hole, or it would hide the keys that probed past it.
 	for (size_t at = (hole + 1) & mask; table->slots[at]; at = (at + 1) & mask) {
-		size_t home = home_of(table, table_row(table, table->slots[at] - 1));
+		size_t home = hash_of(table, table_row(table, number_in(table, table->slots[at])));
 
 		if (((at - home) & mask) >= ((at - hole) & mask)) {
 			table->slots[hole] = table->slots[at];
@@ -135,7 +153,9 @@ void table_remove(struct table *table, void *row)
 
 	void *last = table_row(table, --table->count);
 	if (last != row) {
-		*probe(table, last) = freed;
+		u32 hash = hash_of(table, last);
+
+		*probe(table, last, hash) = slot_for(table, hash, freed);
 		memcpy(row, last, table->row_size);
 	}
 }

@@ -12,7 +12,7 @@ struct table {
 	void *rows;
 	u32 count;
 	u32 capacity;
-	u32 *slots; // row number + 1, or 0; twice the capacity
+	u32 *slots; // twice the capacity; 0 where empty
 	u32 row_size;
 	u32 key_size;
 };

@@ -96,6 +96,7 @@ void ring_drain(struct ring *ring, const struct sample_layout *layout, u64 horiz
 	u64 head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 	u64 tail = ring->control->data_tail;
 
+	ring->has_been_full |= ring->size - (head - tail) <= UINT16_MAX; // the largest record
 	while (tail < head) {
 		struct perf_event_header header = *(const struct perf_event_header *)at(ring, tail);
 		bool is_sample = header.type == PERF_RECORD_SAMPLE;

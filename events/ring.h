@@ -10,6 +10,7 @@ struct ring {
 	struct perf_event_mmap_page *control;
 	const u8 *data;
 	size_t size;
+	bool has_been_full;
 	u64 stackless_id; // an event whose samples have another layout, and no copy of the stack
 };
 

@@ -433,12 +433,16 @@ struct counter_time sampler_counter_time(const struct sampler *sampler, u32 even
 
 u64 sampler_unreported_losses(const struct sampler *sampler)
 {
+	bool has_overflowed = false;
 	u64 lost = 0;
 
+	// Some kernels also count samples that a program was kept from seeing, whoever's they were.
+	vector_each(ring, &sampler->rings)
+		has_overflowed |= ring->has_been_full;
 	table_each(open, &sampler->events) {
 		struct event_reading reading = { 0 };
 
-		if (read(open->fd, &reading, sizeof(reading)) > 0)
+		if (has_overflowed && read(open->fd, &reading, sizeof(reading)) > 0)
 			lost += reading.lost;
 	}
 	return lost - MIN(lost, sampler->losses_reported);

@@ -61,7 +61,8 @@ struct counter_time {
 /** For how long an event wanted a hardware counter, and had one. Zeroes if that is unknown. */
 struct counter_time sampler_counter_time(const struct sampler *sampler, u32 event);
 
-/** The kernel reports a loss only ahead of the next record that fits. These had none. */
+/** The kernel reports a loss only ahead of the next record that fits. These had none. After a stop.
+ */
 u64 sampler_unreported_losses(const struct sampler *sampler);
 
 /** Whether other CPUs are online than when it was created. */

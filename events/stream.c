@@ -110,7 +110,9 @@ static void *read_rings(void *argument)
 	*stop = (struct pollfd){ .fd = reader->stream->stop_fd, .events = POLLIN };
 
 	// Where we may: on a busy machine a full ring cannot wait for this thread's turn.
-	setpriority(PRIO_PROCESS, gettid(), READER_NICENESS);
+	if (pthread_setschedparam(pthread_self(), SCHED_FIFO,
+				  &(struct sched_param){ .sched_priority = 1 }))
+		setpriority(PRIO_PROCESS, gettid(), READER_NICENESS);
 	while (!stop->revents) {
 		poll(waits, reader->ring_count + 1, ROUND_MILLISECONDS);
 		batch = read_round(reader, batch, stop->revents);

@@ -11,8 +11,9 @@
 
 char *layout_percent(char text[PERCENT_SIZE], double percent)
 {
-	if (percent == 0)
-		snprintf(text, PERCENT_SIZE, "%7d", 0);
+	// Most rows of a call graph have one of these two.
+	if (percent == 0 || percent == 100)
+		memcpy(text, percent == 0 ? "      0" : "100.000", sizeof("100.000"));
 	else if (percent <= 0.001)
 		snprintf(text, PERCENT_SIZE, "%7.1e", percent);
 	else
@@ -102,8 +103,9 @@ struct layout layout_begin(FILE *out, const struct rows *rows, const id_vector *
 
 static void put_cell(struct layout *layout, int width, const char *text)
 {
-	for (; layout->padding; layout->padding--)
-		putc_unlocked(' ', layout->out);
+	static const char blanks[WIDTH_SOURCE + 1] = "                            ";
+
+	fwrite_unlocked(blanks, 1, layout->padding, layout->out);
 	fputs_unlocked(text, layout->out);
 	layout->padding = MAX(width - (int)strnlen(text, width), 1);
 }
@@ -187,6 +189,26 @@ void layout_source(struct layout *layout, struct source_line line)
 	put_cell(layout, WIDTH_SOURCE, line.file ? position : "(no location information)");
 }
 
+/* Worked out once, and kept among the view's strings. */
+static const char *shown_name(const struct layout *layout, string_id id,
+			      char *(*show)(const struct view *, const struct report_options *,
+					    string_id),
+			      struct shown_name *cache)
+{
+	struct view *view = layout->rows->view;
+	struct shown_name *slot = &cache[id % LAYOUT_CACHE_SIZE];
+
+	if (slot->view != view || slot->id != id) {
+		AUTO_FREE char *text =
+			for_parsers(layout, show(view, layout->rows->options, id), " ");
+
+		*slot = (struct shown_name){
+			view, id, view_text(view, profile_string(&view->profile, text))
+		};
+	}
+	return slot->text;
+}
+
 void layout_names(struct layout *layout, u32 id, const char *suffix)
 {
 	const struct rows *rows = layout->rows;
@@ -194,19 +216,13 @@ void layout_names(struct layout *layout, u32 id, const char *suffix)
 
 	if (rows->options->debug_info)
 		layout_source(layout, frames_source(&rows->view->frames, row->frame));
-	if (layout->shows_image) {
-		AUTO_FREE char *image = for_parsers(
-			layout, layout_path(rows->view, rows->options, rows_image_path(rows, id)),
-			" ");
-
-		put_cell(layout, WIDTH_NAME, image);
-	}
-	if (layout->shows_owner) {
-		AUTO_FREE char *owner = for_parsers(
-			layout, layout_owner(rows->view, rows->options, row->owner), " ");
-
-		put_cell(layout, WIDTH_NAME, owner);
-	}
+	if (layout->shows_image)
+		put_cell(
+			layout, WIDTH_NAME,
+			shown_name(layout, rows_image_path(rows, id), layout_path, layout->images));
+	if (layout->shows_owner)
+		put_cell(layout, WIDTH_NAME,
+			 shown_name(layout, row->owner, layout_owner, layout->owners));
 	put_cell(layout, 0, view_text(rows->view, rows_frame(rows, id)->name));
 	fputs_unlocked(rows_frame(rows, id)->is_inlined ? " (inlined)" : "", layout->out);
 	fputs_unlocked(suffix, layout->out);

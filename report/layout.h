@@ -17,6 +17,14 @@ char *layout_path(const struct view *view, const struct report_options *options,
 /** The same for an owner, which with --split is no path. */
 char *layout_owner(const struct view *view, const struct report_options *options, string_id owner);
 
+#define LAYOUT_CACHE_SIZE 61
+
+struct shown_name {
+	const struct view *view;
+	string_id id;
+	const char *text;
+};
+
 /** Writes the lines of a table of symbols, cell by cell. */
 struct layout {
 	FILE *out;
@@ -25,6 +33,7 @@ struct layout {
 	bool is_for_parsers; // of call graphs, which split names at blanks
 	int address_digits;
 	int padding; // owed before the next cell
+	struct shown_name images[LAYOUT_CACHE_SIZE], owners[LAYOUT_CACHE_SIZE];
 };
 
 /** Choose the columns that @rows need for those listed in @listed. */

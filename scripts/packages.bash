@@ -62,7 +62,7 @@ install_missing() {
 build_in() {
 	local top=$PWD
 
-	[[ -x configure ]] || ./autogen.sh 2>/dev/null
+	[[ -x configure ]] || ./autogen.sh
 	mkdir -p "$1"
 	[[ -f $1/Makefile ]] || (cd "$1" && "$top/configure" --quiet "${@:2}")
 	make -s -C "$1" -j "$(nproc)" >/dev/null

@@ -4,6 +4,7 @@
 
 #ifdef HAVE_LIBDEBUGINFOD
 
+#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 
 #include "base/units.h"
@@ -11,7 +12,22 @@
 #define STALL_SECONDS "10"
 #define PROGRESS_INTERVAL (2 * SECOND)
 
+#define LIBRARY "libdebuginfod.so.1"
+
+/* It is opened on request, since its thirty-odd libraries take longer to load than most reports. */
+struct library {
+	typeof(debuginfod_begin) *begin;
+	typeof(debuginfod_end) *end;
+	typeof(debuginfod_set_progressfn) *set_progressfn;
+	typeof(debuginfod_find_debuginfo) *find_debuginfo;
+	typeof(debuginfod_find_executable) *find_executable;
+	typeof(debuginfod_find_source) *find_source;
+};
+
+#define IMPORT(handle, name) .name = dlsym(handle, "debuginfod_" #name)
+
 struct debuginfod {
+	struct library library;
 	debuginfod_client *client;
 	const struct notes *notes;
 	const char *name; // of what is being fetched
@@ -19,9 +35,12 @@ struct debuginfod {
 	bool has_given_up;
 };
 
-static int show_progress(debuginfod_client *client, long done, long total)
+/* The callback could get this from the library, were that not behind this very pointer. */
+static _Thread_local struct debuginfod *requester;
+
+static int show_progress(UNUSED debuginfod_client *client, long done, long total)
 {
-	struct debuginfod *fetcher = debuginfod_get_user_data(client);
+	struct debuginfod *fetcher = requester;
 	u64 now = clock_now(CLOCK_MONOTONIC);
 
 	if (now >= fetcher->next_progress) {
@@ -45,23 +64,33 @@ int debuginfod_create(const struct notes *notes, struct debuginfod **ret, struct
 	setenv(DEBUGINFOD_TIMEOUT_ENV_VAR, STALL_SECONDS, false);
 	setenv(DEBUGINFOD_RETRY_LIMIT_ENV_VAR, "0", false);
 
-	*ret = NEW(struct debuginfod);
-	(*ret)->client = must_have(debuginfod_begin());
-	(*ret)->notes = notes;
-	debuginfod_set_user_data((*ret)->client, *ret);
-	debuginfod_set_progressfn((*ret)->client, show_progress);
+	void *handle = dlopen(LIBRARY, RTLD_LAZY);
+	if (!handle)
+		return fail(error, -ENOENT,
+			    "--debuginfod needs " LIBRARY "; install the package libdebuginfod1");
+
+	struct debuginfod *client = *ret = NEW(struct debuginfod);
+	client->library = (struct library){
+		IMPORT(handle, begin),		 IMPORT(handle, end),
+		IMPORT(handle, set_progressfn),	 IMPORT(handle, find_debuginfo),
+		IMPORT(handle, find_executable), IMPORT(handle, find_source),
+	};
+	client->client = must_have(client->library.begin());
+	client->notes = notes;
+	client->library.set_progressfn(client->client, show_progress);
 	return 0;
 }
 
 void debuginfod_destroy(struct debuginfod *client)
 {
 	if (client)
-		debuginfod_end(client->client);
+		client->library.end(client->client);
 	free(client);
 }
 
 static bool begin_request(struct debuginfod *client, const char *build_id, const char *name)
 {
+	requester = client;
 	client->name = name;
 	client->next_progress = clock_now(CLOCK_MONOTONIC) + PROGRESS_INTERVAL;
 	return !client->has_given_up && *build_id &&
@@ -86,7 +115,8 @@ struct binary *debuginfod_fetch(struct debuginfod *client, const char *build_id,
 	if (!begin_request(client, build_id, name))
 		return NULL;
 
-	int fd = (wants_debug_file ? debuginfod_find_debuginfo : debuginfod_find_executable)(
+	int fd = (wants_debug_file ? client->library.find_debuginfo
+				   : client->library.find_executable)(
 		client->client, (const unsigned char *)build_id, 0, NULL);
 	if (end_request(client, fd) < 0 || binary_create(fd, &binary))
 		return NULL;
@@ -97,9 +127,9 @@ int debuginfod_fetch_source(struct debuginfod *client, const char *build_id, con
 {
 	if (path[0] != '/' || !begin_request(client, build_id, path))
 		return -ENOENT;
-	return end_request(client,
-			   debuginfod_find_source(client->client, (const unsigned char *)build_id,
-						  0, path, NULL));
+	return end_request(client, client->library.find_source(client->client,
+							       (const unsigned char *)build_id, 0,
+							       path, NULL));
 }
 
 #else

@@ -361,7 +361,9 @@ int view_output_open(struct view_output *output, const struct view_request *requ
 {
 	const char *path = request->output_path;
 	struct error error;
+	static char buffer[64 * KIB]; // the default is a write for each page
 
+	setvbuf(stdout, buffer, _IOFBF, sizeof(buffer));
 	*output = (struct view_output){ stdout, OUTPUT_FILE_NONE };
 	if (!path || string_equal(path, "-") || string_equal(path, "/dev/stdout"))
 		return GO_ON;

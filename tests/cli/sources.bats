@@ -135,3 +135,15 @@ INLINED=';main;with_inlines;inlined_outer_\[i\];inlined_inner_\[i\]$'
 	has 'shares.c:[0-9]+ +work$' cat asked
 	DEBUGINFOD_URLS='' refused 1 'set DEBUGINFOD_URLS' opsample report -l --debuginfod
 }
+
+@test "a debuginfod server that never answers is given up" {
+	need python3
+	build shares shares.c -s
+	record ./shares 0.2
+	free_port
+	start python3 -c "import socket, time; s = socket.create_server(('127.0.0.1', $port)); time.sleep(60)"
+	wait_until accepts_connections
+	run -0 env DEBUGINFOD_URLS="http://127.0.0.1:$port" DEBUGINFOD_TIMEOUT=1 DEBUGINFOD_CACHE_PATH="$PWD/cache" \
+		no_proxy=127.0.0.1 timeout 40 opsample report -lg --debuginfod
+	[[ $output == *'going on without it'* && $output == *'shares+0x'* ]]
+}
