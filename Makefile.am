@@ -1,13 +1,14 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(DEPS_CFLAGS) $(DEBUGINFOD_CFLAGS) $(LIBBPF_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat-security \
-	-Wno-missing-field-initializers $(WERROR) $(SANITIZERS)
+	-Wno-missing-field-initializers $(WERROR) $(SANITIZERS) -Wa,-I$(top_srcdir)
 ARFLAGS = cr
 LDADD = libopsample.a $(DEPS_LIBS) $(LIBBPF_LIBS) -ldl -lm
 
 # All but the command layer, for the program and the unit tests to share.
 noinst_LIBRARIES = libopsample.a
 libopsample_a_SOURCES =
-EXTRA_DIST = autogen.sh README.md docs scripts .clang-format .clang-tidy .shellcheckrc
+EXTRA_DIST = autogen.sh README.md docs scripts .clang-format .clang-tidy .shellcheckrc \
+	.eslintrc.json
 
 include base/Makefile.inc
 include profile/Makefile.inc

@@ -5,6 +5,7 @@ libopsample_a_SOURCES += \
 	%D%/caller.c %D%/caller.h \
 	%D%/cursor.h \
 	%D%/decompress.c %D%/decompress.h \
+	%D%/embed.h \
 	%D%/error.c %D%/error.h \
 	%D%/file.c %D%/file.h \
 	%D%/output_file.c %D%/output_file.h \

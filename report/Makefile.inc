@@ -6,13 +6,17 @@ libopsample_a_SOURCES += \
 	%D%/callgraph.c \
 	%D%/change.c \
 	%D%/finder.c %D%/finder.h \
+	%D%/flame_tree.c %D%/flame_tree.h \
+	%D%/flamegraph.c %D%/flamegraph.h \
 	%D%/folded.c \
 	%D%/frames.c %D%/frames.h \
+	%D%/graph.c %D%/graph.h \
 	%D%/inclusive.c \
 	%D%/info.c %D%/info.h \
 	%D%/json.c %D%/json.h \
 	%D%/layout.c %D%/layout.h \
 	%D%/owners.c %D%/owners.h \
+	%D%/palette.c %D%/palette.h \
 	%D%/ratio.c \
 	%D%/report.h \
 	%D%/rows.c %D%/rows.h \
@@ -22,3 +26,8 @@ libopsample_a_SOURCES += \
 	%D%/summary.c \
 	%D%/symbols.c \
 	%D%/view.c %D%/view.h
+
+FLAMEGRAPH_ASSETS = %D%/flamegraph.css %D%/flamegraph.js
+EMBEDS_FLAMEGRAPH_ASSETS = %D%/flamegraph.$(OBJEXT)
+$(EMBEDS_FLAMEGRAPH_ASSETS): $(FLAMEGRAPH_ASSETS)
+EXTRA_DIST += $(FLAMEGRAPH_ASSETS)

@@ -11,13 +11,32 @@ static void grid_add(struct cost_grid *grid, u32 row, const struct tally *tally)
 	cost_add(&cost_grid_row(grid, row)[tally->column], tally->cost);
 }
 
-static u32 row_of(struct rows *rows, const struct tally *tally, u32 node)
+static struct row key_of(const struct rows *rows, const struct tally *tally, u32 node)
 {
 	u32 frame = view_node(rows->view, node)->frame;
 	string_id owner = rows->options->merges_libraries ? view_image(rows->view, frame)->path
 							  : tally->owner;
 
-	return table_intern(&rows->rows.base, &(struct row){ owner, .frame = frame });
+	return (struct row){ owner, .frame = frame };
+}
+
+static u32 row_of(struct rows *rows, const struct tally *tally, u32 node)
+{
+	struct row key = key_of(rows, tally, node);
+	u32 *last = &rows->last_row_of_frame[key.frame];
+
+	// Most functions have but one owner.
+	if (*last >= rows->rows.count ||
+	    memcmp(&rows->rows.rows[*last], &key, rows->rows.base.key_size) != 0)
+		*last = table_intern(&rows->rows.base, &key);
+	return *last;
+}
+
+u32 rows_find(const struct rows *rows, const struct tally *tally, u32 node)
+{
+	struct row key = key_of(rows, tally, node);
+
+	return (const struct row *)table_find(&rows->rows.base, &key) - rows->rows.rows;
 }
 
 static void add_stack(struct rows *rows, const struct tally *tally)
@@ -53,6 +72,7 @@ void rows_init(struct rows *rows, struct view *view, const struct report_options
 		.total = empty,
 		.call_costs = empty,
 		.address_costs = empty,
+		.last_row_of_frame = allocate(view->frames.frames.count, sizeof(u32)),
 		.bases = allocate(view->columns.count, sizeof(struct cost)),
 	};
 	table_each(tally, &view->tallies) {
@@ -82,6 +102,7 @@ void rows_deinit(struct rows *rows)
 	vector_deinit(&rows->call_costs.cells);
 	vector_deinit(&rows->address_costs.cells);
 	vector_deinit(&rows->shown);
+	free(rows->last_row_of_frame);
 	free(rows->bases);
 }
 

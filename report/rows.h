@@ -36,6 +36,7 @@ struct rows {
 	struct view *view;
 	const struct report_options *options;
 	TABLE(struct row) rows;
+	u32 *last_row_of_frame;
 	struct cost_grid self, total; // recursion counts once in the total
 	TABLE(struct call) calls;
 	struct cost_grid call_costs;	 // once for each time that it is on a stack
@@ -63,6 +64,9 @@ static inline string_id rows_image_path(const struct rows *rows, u32 row)
 {
 	return view_image(rows->view, rows->rows.rows[row].frame)->path;
 }
+
+/** The row of @node, which is on the stack of @tally. Needs ROWS_ON_STACK. */
+u32 rows_find(const struct rows *rows, const struct tally *tally, u32 node);
 
 u64 rows_address(const struct rows *rows, u32 row);
 

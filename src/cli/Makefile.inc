@@ -5,9 +5,12 @@ opsample_SOURCES = \
 	%D%/cli.c %D%/cli.h \
 	%D%/doctor.c \
 	%D%/export.c \
+	%D%/flamegraph.c \
+	%D%/graph.c \
 	%D%/info.c \
 	%D%/list.c \
 	%D%/main.c \
+	%D%/pictures.h \
 	%D%/progress.c %D%/progress.h \
 	%D%/record.c \
 	%D%/report.c \

@@ -20,8 +20,8 @@ struct command {
 	int (*run)(int argc, const char **argv);
 };
 
-extern const struct command record_command, report_command, annotate_command, export_command,
-	info_command, archive_command, list_command, doctor_command;
+extern const struct command record_command, report_command, annotate_command, flamegraph_command,
+	graph_command, export_command, info_command, archive_command, list_command, doctor_command;
 
 /** Up to a NULL. */
 extern const struct command *const commands[];

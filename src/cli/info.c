@@ -42,6 +42,7 @@ static int run(int argc, const char **argv)
 		.common.view = { .split = SPLIT_NONE,
 				 .merged = BY_CPU | BY_TID | BY_TGID,
 				 .may_be_empty = true },
+		.common.is_quiet = true,
 	};
 	SCOPED(arguments) struct arguments arguments;
 	AUTO(view) struct view *view = NULL;

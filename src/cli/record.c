@@ -1,6 +1,6 @@
 #include "base/caller.h"
 #include "base/units.h"
-#include "src/cli/cli.h"
+#include "src/cli/pictures.h"
 #include "src/cli/progress.h"
 #include "src/record/launch.h"
 
@@ -22,6 +22,8 @@ enum {
 	KEY_NO_CHILDREN,
 	KEY_IMAGE,
 	KEY_AS_USER,
+	KEY_FLAMEGRAPH,
+	KEY_GRAPH,
 };
 
 static const struct poptOption target_flags[] = {
@@ -61,6 +63,8 @@ static const struct poptOption sampling_flags[] = {
 static const struct poptOption output_flags[] = {
 	FLAG_WITH("session-dir", 'd', "DIR", "write DIR/current.ops (./opsample_data)"),
 	FLAG_WITH("data", KEY_DATA, "FILE", "write this file instead"),
+	FLAG_WITH("flamegraph", KEY_FLAMEGRAPH, "FILE", "also draw a flame graph at the end"),
+	FLAG_WITH("graph", KEY_GRAPH, "FILE", "also draw a call graph: DOT, SVG, PNG or PDF"),
 	FLAG("append", 'a', "add to the recording that is there"),
 	FLAG("separate-thread", 't', "make a column for each thread the default view"),
 	FLAG("separate-cpu", 'c', "make a column for each CPU the default view"),
@@ -80,6 +84,7 @@ static const struct poptOption flags[] = {
 
 struct request {
 	struct record_options options;
+	const char *flamegraph, *graph;
 	bool is_quiet;
 	u32 trace_topics;
 };
@@ -284,6 +289,10 @@ static int take_flag(void *context, int key, const char *value, struct error *er
 		return cli_set_once("--data", &options->data_file, value, error);
 	case 'd':
 		return cli_set_once("--session-dir", &options->session_dir, value, error);
+	case KEY_FLAMEGRAPH:
+		return cli_set_once("--flamegraph", &request->flamegraph, value, error);
+	case KEY_GRAPH:
+		return cli_set_once("--graph", &request->graph, value, error);
 	case 'k':
 		return cli_set_once("--vmlinux", &options->vmlinux, value, error);
 	default:
@@ -332,26 +341,64 @@ static void suggest_command(const char *mistyped)
 		cli_say("did you mean 'opsample %s'?", nearest.best);
 }
 
+/* Better now than after an hour of recording. */
+static int check_writable(const char *path, struct error *error)
+{
+	SCOPED(output_file) struct output_file trial = OUTPUT_FILE_NONE;
+
+	return path && !string_equal(path, "-") ? output_file_create(&trial, path, error) : 0;
+}
+
+static void aim(struct view_request *view, const struct record_options *options,
+		const char *output_path)
+{
+	view->session_dir = options->session_dir;
+	view->output_path = output_path;
+	view->is_quiet = true; // the summary has told of the losses
+	if (options->data_file)
+		vector_push(&view->view.inputs, string_copy(options->data_file));
+}
+
+static bool draw_pictures(const struct request *request)
+{
+	SCOPED(view_request) struct view_request flames = FLAMEGRAPH_REQUEST;
+	SCOPED(view_request) struct view_request calls = graph_request();
+	int failures = 0;
+
+	aim(&flames, &request->options, request->flamegraph);
+	aim(&calls, &request->options, request->graph);
+	if (request->flamegraph)
+		failures += draw_flamegraph(&flames, &(struct flamegraph_options){ 0 }, NULL);
+	if (request->graph)
+		failures += draw_graph(&calls);
+	return !failures;
+}
+
 static int record(struct request *request)
 {
 	const struct record_options *options = &request->options;
 	struct progress progress = { options, .is_quiet = request->is_quiet };
 	struct record_observer observer = progress_observer(&progress, request->trace_topics);
+	int command_status = EXIT_OWN_FAILURE;
 	struct error error;
-	int command_status;
 
 	if (options->as_user && !caller_used_sudo())
 		note(&observer.notes, "--as-user has nothing to do without sudo");
 
-	int err = recorder_run(options, &observer, &command_status, &error);
+	int err = check_writable(request->flamegraph, &error)
+			  ?: check_writable(request->graph, &error);
+	if (!err)
+		err = recorder_run(options, &observer, &command_status, &error);
 	progress_clear(&progress);
 	if (err)
 		cli_fail(&error);
-	if (!options->command)
-		return err ? EXIT_FAILURE : EXIT_SUCCESS;
-	if (err && command_status == EXIT_NOT_FOUND)
+	if (err && options->command && command_status == EXIT_NOT_FOUND)
 		suggest_command(options->command[0]);
-	return command_status;
+
+	bool is_done = !err && draw_pictures(request);
+	if (!options->command)
+		return is_done ? EXIT_SUCCESS : EXIT_FAILURE;
+	return is_done || command_status ? command_status : EXIT_OWN_FAILURE;
 }
 
 static int run(int argc, const char **argv)

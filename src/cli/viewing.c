@@ -322,9 +322,9 @@ int view_request_load(struct view_request *request, const struct visitor *listen
 		return cli_fail(&error);
 
 	const struct view *view = *ret;
-	if (!request->view.may_be_empty)
+	if (!request->is_quiet)
 		statistics_note_losses(&view->statistics, &cli_notes);
-	for (u32 id = 0; !request->view.may_be_empty && id < view->events.count; id++)
+	for (u32 id = 0; !request->is_quiet && id < view->events.count; id++)
 		statistics_note_multiplexing(view_text(view, view->profile.events.rows[id].name),
 					     view->events.items[id].enabled,
 					     view->events.items[id].running, &cli_notes);

@@ -16,6 +16,7 @@ struct view_request {
 	struct report_options report;
 	const char *session_dir, *output_path;
 	bool is_verbose;
+	bool is_quiet; // about lost samples
 };
 
 void view_request_deinit(struct view_request *request);

@@ -6,17 +6,12 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/embed.h"
 #include "src/unwind/arch.h"
 
 #define FIRST_PID_NAMESPACE 0xeffffffc
 
-extern const char walker_object[], walker_object_end[];
-__asm__(".pushsection .rodata\n"
-	".balign 8\n"
-	".globl walker_object, walker_object_end\n"
-	"walker_object: .incbin \"src/unwind/walker.bpf.o\"\n"
-	"walker_object_end:\n"
-	".popsection\n");
+EMBED(walker_object, "src/unwind/walker.bpf.o");
 
 struct bpf_walker {
 	struct bpf_object *object;

@@ -30,12 +30,17 @@ setup_folder() {
 	install_programs
 	cd "$BATS_TEST_TMPDIR" || return
 	started=()
+	first_cleanups=()
+	
 	cleanups=()
 }
 
 teardown() {
 	local pid cleanup
 
+	for cleanup in "${first_cleanups[@]}"; do
+		eval "$cleanup"
+	done
 	for pid in "${started[@]}"; do
 		kill -KILL "$pid" 2>/dev/null && wait "$pid" 2>/dev/null
 	done

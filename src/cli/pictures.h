@@ -1,0 +1,18 @@
+/* Drawing, for the commands that do only that and for a recording that ends with a picture. */
+#pragma once
+
+#include "report/flamegraph.h"
+#include "src/cli/viewing.h"
+
+#define FLAMEGRAPH_REQUEST                                               \
+	{                                                                \
+		.view = {.split = SPLIT_COMM, .is_single_column = true } \
+	}
+
+/** Each loads the input of @request and writes its output. They return the exit status. */
+int draw_flamegraph(struct view_request *request, const struct flamegraph_options *options,
+		    const struct view *baseline);
+int draw_graph(struct view_request *request);
+
+/** The request with which draw_graph() gives the default picture. */
+struct view_request graph_request(void);

@@ -1,0 +1,43 @@
+# Drives headless Chromium through ChromeDriver, on loopback.
+source "$BATS_TEST_DIRNAME/../servers.bash"
+
+# ask PATH [JSON]: prints the value that the driver answers with.
+ask() {
+	curl -sS --noproxy '*' --fail-with-body "http://127.0.0.1:$port/session$1" ${2:+-d "$2"} | jq -r .value
+}
+
+open_in_browser() {
+	local flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
+		--disable-component-update --disable-sync '--window-size=1300,900' "--user-data-dir=$PWD/profile")
+
+	need chromedriver
+	((EUID != 0)) || flags+=(--no-sandbox) # without which it refuses root
+	free_port
+	start timeout 120 chromedriver --silent "--port=$port"
+	wait_until accepts_connections
+	session=/$(ask '' "$(jq -n '{capabilities: {alwaysMatch: {"goog:chromeOptions": {args: $ARGS.positional}}}}' \
+		--args -- "${flags[@]}")" | jq -r .sessionId)
+	first_cleanups+=("curl -s --noproxy '*' -X DELETE http://127.0.0.1:$port/session$session >/dev/null; kill $pid")
+	ask "$session/url" "{\"url\": \"file://$PWD/$1\"}"
+}
+
+evaluate() {
+	ask "$session/execute/sync" "$(jq -n --arg script "return $1" '{$script, args: []}')"
+}
+
+# point_at EXPRESSION [click]: moves the real pointer to the middle of that element.
+point_at() {
+	ask "$session/actions" "$(evaluate "$1" | jq -c --arg click "${2:-}" '{actions: [{type: "pointer", id: "mouse", actions: (
+		[{type: "pointerMove", origin: ., x: 0, y: 0}] +
+		if $click == "" then [] else [{type: "pointerDown", button: 0}, {type: "pointerUp", button: 0}] end)}]}')"
+}
+
+press() {
+	ask "$session/actions" "{\"actions\": [{\"type\": \"key\", \"id\": \"keys\", \"actions\":
+		[{\"type\": \"keyDown\", \"value\": \"$1\"}, {\"type\": \"keyUp\", \"value\": \"$1\"}]}]}"
+}
+
+answer_prompt() {
+	ask "$session/alert/text" "$(jq -n --arg text "$1" '{$text}')"
+	ask "$session/alert/accept" '{}'
+}
