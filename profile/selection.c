@@ -181,6 +181,42 @@ static bool allows_number(const struct selection *selection, enum selection_tag 
 	return true;
 }
 
+static bool allows_time(const struct selection *selection, u64 time, u64 origin)
+{
+	return time >= selection->since && (!selection->until || time < selection->until) &&
+	       allows_number(selection, TAG_TIME, time - MIN(time, origin));
+}
+
+/* The first moment after @time at which the verdict may change. */
+static u64 next_boundary(const struct selection *selection, u64 time, u64 origin)
+{
+	u64 next = selection->since > time   ? selection->since
+		   : selection->until > time ? selection->until
+					     : UINT64_MAX;
+
+	vector_each(criterion, &selection->criteria) {
+		vector_each(range, &criterion->ranges) {
+			u64 boundary = origin + (origin + range->first > time ? range->first
+									      : range->last + 1);
+
+			if (criterion->tag == TAG_TIME && boundary > time)
+				next = MIN(next, boundary);
+		}
+	}
+	return next;
+}
+
+u64 selection_duration(const struct selection *selection, u64 began, u64 duration, u64 origin)
+{
+	u64 kept = 0;
+
+	for (u64 time = began, next; time < began + duration; time = next) {
+		next = MIN(next_boundary(selection, time, origin), began + duration);
+		kept += allows_time(selection, time, origin) ? next - time : 0;
+	}
+	return kept;
+}
+
 /* A group is matched with those below it, and from any part of its path on. */
 static bool matches_cgroup(const char *pattern, const char *path)
 {
@@ -317,7 +353,6 @@ bool selector_keeps(struct selector *selector, const struct sample *sample, u64 
 
 	return (of_event & of_thread & of_image & IS_KEPT) &&
 	       ((of_thread | of_image) & MATCHES_BARE_PATH) &&
-	       allows_number(selection, TAG_CPU, sample->cpu) && time >= selection->since &&
-	       (!selection->until || time < selection->until) &&
-	       allows_number(selection, TAG_TIME, time - MIN(time, origin));
+	       allows_number(selection, TAG_CPU, sample->cpu) &&
+	       allows_time(selection, time, origin);
 }

@@ -53,6 +53,9 @@ int selection_add(struct selection *selection, const char *word, struct error *e
 
 void selection_forget_recordings(struct selection *selection);
 
+/** How much of @duration nanoseconds from @began is kept. Both moments count from 1970. */
+u64 selection_duration(const struct selection *selection, u64 began, u64 duration, u64 origin);
+
 /** Applies a selection to one profile, remembering what it found out about each row. */
 struct selector {
 	const struct selection *selection;

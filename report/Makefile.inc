@@ -5,6 +5,8 @@ libopsample_a_SOURCES += \
 	%D%/archive.c %D%/archive.h \
 	%D%/callgraph.c \
 	%D%/change.c \
+	%D%/comparison.c %D%/comparison.h \
+	%D%/diff.c %D%/diff.h \
 	%D%/finder.c %D%/finder.h \
 	%D%/flame_tree.c %D%/flame_tree.h \
 	%D%/flamegraph.c %D%/flamegraph.h \

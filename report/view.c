@@ -47,6 +47,16 @@ const char *view_path(const struct view *view, string_id path)
 	return vmlinux && string_equal(text, KERNEL_BY_KALLSYMS) ? vmlinux : text;
 }
 
+u64 view_duration(const struct view *view)
+{
+	u64 duration = 0;
+
+	vector_each(run, &view->runs)
+		duration += selection_duration(&view->options->selection, run->run.began,
+					       run->duration, run->origin);
+	return duration;
+}
+
 static u32 dimensions_of(const struct view_options *options, const struct run *run)
 {
 	u32 recorded = (run->flags & RUN_BY_THREAD ? BY_TID | BY_TGID : 0) |
@@ -68,7 +78,7 @@ static int begin_segment(void *context, const struct run *run)
 	if (!view->runs.count)
 		view->dimensions = dimensions_of(view->options, run);
 	if (!continues)
-		vector_push(&view->runs, { .run = *run });
+		vector_push(&view->runs, { .run = *run, .origin = loader->origin });
 	sources_set_kernel(view->sources, run->kernel);
 	return TELL_LISTENER(loader, begin_segment, run);
 }

@@ -67,6 +67,7 @@ struct tally {
 struct run_summary {
 	struct run run;
 	u64 duration, recorder_cpu; // nanoseconds
+	u64 origin;		    // from which time: counts in its file
 	bool is_finished;
 };
 
@@ -129,6 +130,9 @@ static inline const struct image *view_image(const struct view *view, u32 frame)
 {
 	return &view->profile.images.rows[view_frame(view, frame)->image];
 }
+
+/** The nanoseconds of recording that the selection keeps. */
+u64 view_duration(const struct view *view);
 
 /** The path to show for an image or an owner: with --vmlinux, that stands for the kernel. */
 const char *view_path(const struct view *view, string_id path);

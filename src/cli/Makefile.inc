@@ -3,6 +3,7 @@ opsample_SOURCES = \
 	%D%/annotate.c \
 	%D%/archive.c \
 	%D%/cli.c %D%/cli.h \
+	%D%/diff.c \
 	%D%/doctor.c \
 	%D%/export.c \
 	%D%/flamegraph.c \

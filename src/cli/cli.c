@@ -124,6 +124,18 @@ int cli_parse_frequency(const char *text, u64 *ret, struct error *error)
 	return 0;
 }
 
+int cli_parse_percentage(const char *flag, const char *text, double *ret, struct error *error)
+{
+	char *end;
+
+	*ret = strtod(text, &end);
+	if (end == text || (*end && !string_equal(end, "%")) || !(*ret >= 0 && *ret <= 100))
+		return fail(error, -EINVAL,
+			    "%s takes a percentage from 0 to 100, such as 0.5, not '%s'", flag,
+			    text);
+	return 0;
+}
+
 static void print_help(const struct arguments *arguments)
 {
 	const struct command *command = arguments->command;

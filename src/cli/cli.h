@@ -21,7 +21,8 @@ struct command {
 };
 
 extern const struct command record_command, report_command, annotate_command, flamegraph_command,
-	graph_command, export_command, info_command, archive_command, list_command, doctor_command;
+	graph_command, diff_command, export_command, info_command, archive_command, list_command,
+	doctor_command;
 
 /** Up to a NULL. */
 extern const struct command *const commands[];
@@ -80,6 +81,7 @@ int cli_choose_each(const char *flag, const char *list, const char *const *choic
 int cli_set_once(const char *flag, const char **slot, const char *value, struct error *error);
 
 int cli_parse_frequency(const char *text, u64 *ret, struct error *error);
+int cli_parse_percentage(const char *flag, const char *text, double *ret, struct error *error);
 
 #define CHOICES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 

@@ -109,19 +109,6 @@ static int set_merged(struct view_request *request, const char *list, struct err
 	return err;
 }
 
-static int set_threshold(struct report_options *options, const char *text, struct error *error)
-{
-	char *end;
-
-	options->threshold = strtod(text, &end);
-	if (end == text || (*end && !string_equal(end, "%")) ||
-	    !(options->threshold >= 0 && options->threshold <= 100))
-		return fail(error, -EINVAL,
-			    "--threshold takes a percentage from 0 to 100, such as 0.5, not '%s'",
-			    text);
-	return 0;
-}
-
 static int set_verbose(struct view_request *request, const char *list, struct error *error)
 {
 	AUTO_VECTOR id_vector levels = { 0 };
@@ -199,7 +186,8 @@ int view_request_take_flag(void *context, int key, const char *value, struct err
 	case 'V':
 		return set_verbose(request, value, error);
 	case 't':
-		return set_threshold(&request->report, value, error);
+		return cli_parse_percentage("--threshold", value, &request->report.threshold,
+					    error);
 	case 'm':
 		return set_merged(request, value, error);
 	case KEY_DATA:
