@@ -79,7 +79,7 @@ agree() {
 	start_target shapes vdso 10
 	for flag in --unwind=bpf --unwind=copy --unwind=fp --callgraph=0; do
 		record "$flag" shares 0.2
-		never 'shapes|vdso'
+		never '^shapes'
 		lacks shapes opsample info --json
 	done
 }

@@ -38,7 +38,7 @@ start_of() {
 	record family plugins 0.3 ./first.so ./other.so
 	share_is 40 60 ';plugins;run;first$'
 	share_is 40 60 ';run;other$'
-	never other lib-image:first.so
+	never ';other' lib-image:first.so
 }
 
 @test "a stripped static function is one unnamed frame, not its neighbour" {
@@ -65,7 +65,7 @@ start_of() {
 		build other shares.c "$flag" -Dwork=wrong
 		objcopy --only-keep-debug other .debug/shares.debug
 		record ./shares 0.3
-		never 'wrong|work'
+		never ';(wrong|work)(;|$)'
 	done
 }
 

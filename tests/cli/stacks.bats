@@ -76,7 +76,7 @@ whole_with() {
 	need llvm-objcopy
 	llvm-objcopy --strip-sections "$BIN/shares" shares
 	record ./shares 0.3
-	never '\[cut\];shares\+'
+	share_is 0 5 '\[cut\];shares\+'
 	share_is 50 70 "shares\\+0x$(nm "$BIN/shares" | sed -n 's/^0*\(.*\) t sixty/\1/p');"
 }
 

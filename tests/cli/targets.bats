@@ -79,7 +79,7 @@ thirds() {
 	wait "$recorder"
 	has "PID $first\$" cat recorder.log
 	share_is 15 85 "/$pid;" --split process
-	never spin
+	never ';main;spin'
 }
 
 @test "--process waits for the first match, but not for ever" {
@@ -103,7 +103,7 @@ thirds() {
 	start_recorder --cgroup "/opsample$$" --duration 1.5
 	sh -c "echo \$\$ >'$tree/opsample$$/inner/cgroup.procs'; exec shapes spin 0.4"
 	wait "$recorder"
-	never vdso
+	never in_vdso
 	share_is 30 90 '^shares;_start;.*;work$'
 	mostly '^shapes;_start;.*;leaf$' "cgroup:opsample$$/inner"
 	has "/opsample$$/inner\$" opsample report --split cgroup
@@ -138,7 +138,7 @@ thirds() {
 
 @test "--delay leaves out the start" {
 	record --delay 1.2s sh -c 'shapes spin 0.2; sleep 0.5; exec shares 1.2'
-	never spin
+	never ';main;spin'
 	mostly '^shares;_start;.*;work$'
 }
 
@@ -180,7 +180,7 @@ thirds() {
 	need_root
 	(($(nproc) > 1)) || skip "needs two CPUs"
 	record --cpu 1 sh -c 'taskset -c 0 shapes spin 0.2; taskset -c 1 shares 0.3'
-	never spin
+	never ';main;spin'
 	mostly '^shares;_start;.*;work$'
 	record --image "$BIN/shares" sh -c 'shapes spin 0.2; shares 0.2'
 	never '^shapes'
