@@ -9,7 +9,7 @@ struct placed_node {
 struct adder {
 	struct flame_tree *tree;
 	const struct view *view;
-	id_vector names; // of the view's frames, in the tree
+	string_id *names; // of the view's frames, in the tree
 	TABLE(struct placed_node) placed;
 	id_vector pending;
 };
@@ -30,7 +30,7 @@ void flame_tree_deinit(struct flame_tree *tree)
 
 static void adder_deinit(struct adder *adder)
 {
-	vector_deinit(&adder->names);
+	free(adder->names);
 	table_clear(&adder->placed.base);
 	vector_deinit(&adder->pending);
 }
@@ -49,7 +49,7 @@ static u32 add_frame(struct adder *adder, u32 parent, u32 node)
 	const struct view *view = adder->view;
 	u32 frame = view_node(view, node)->frame;
 	const struct image *image = view_image(view, frame);
-	string_id *name = &adder->names.items[frame];
+	string_id *name = &adder->names[frame];
 	enum box_kind kind = view_frame(view, frame)->is_inlined ? BOX_INLINED
 			     : image_is_kernel(image)		 ? BOX_KERNEL
 			     : image->kind == IMAGE_ANONYMOUS	 ? BOX_GENERATED
@@ -102,7 +102,7 @@ void flame_tree_add(struct flame_tree *tree, const struct view *view, enum flame
 	SCOPED(adder)
 	struct adder adder = { tree, view, .placed.base = MAP_OF(struct placed_node, node) };
 
-	vector_extend_to(&adder.names, view->frames.frames.count);
+	adder.names = allocate(view->frames.frames.count, sizeof(*adder.names));
 	table_each(tally, &view->tallies) {
 		u32 leaf = add_stack(&adder, tally, is_reversed);
 
