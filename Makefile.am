@@ -1,6 +1,8 @@
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(DEPS_CFLAGS) $(DEBUGINFOD_CFLAGS) $(LIBBPF_CFLAGS)
+# The assembler too looks for files, those of EMBED().
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -Wa,-I$(top_srcdir) \
+	$(DEPS_CFLAGS) $(DEBUGINFOD_CFLAGS) $(LIBBPF_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat-security \
-	-Wno-missing-field-initializers $(WERROR) $(SANITIZERS) -Wa,-I$(top_srcdir)
+	-Wno-missing-field-initializers $(WERROR) $(SANITIZERS)
 ARFLAGS = cr
 LDADD = libopsample.a $(DEPS_LIBS) $(LIBBPF_LIBS) -ldl -lm
 
