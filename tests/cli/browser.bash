@@ -17,7 +17,8 @@ open_in_browser() {
 	wait_until accepts_connections
 	session=/$(ask '' "$(jq -n '{capabilities: {alwaysMatch: {"goog:chromeOptions": {args: $ARGS.positional}}}}' \
 		--args -- "${flags[@]}")" | jq -r .sessionId)
-	first_cleanups+=("curl -s --noproxy '*' -X DELETE http://127.0.0.1:$port/session$session >/dev/null; kill $pid")
+	first_cleanups+=("curl -s --noproxy '*' -X DELETE http://127.0.0.1:$port/session$session >/dev/null"
+		"kill $pid; wait $pid || true")
 	ask "$session/url" "{\"url\": \"file://$PWD/$1\"}"
 }
 
