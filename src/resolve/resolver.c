@@ -190,14 +190,21 @@ static bool is_in_exec(struct resolver *resolver, struct live_process *process,
 	return process->may_be_in_exec;
 }
 
-/* The old memory goes a little before an exec or an exit is reported; io_uring's threads have none.
+/*
+ * The old memory goes a little before an exec or an exit is reported; io_uring's threads have none.
+ * A chain lacks the caller of a function that is in its prologue, so no one name would do.
  */
 static bool has_no_user_stack(struct resolver *resolver, const struct sample_record *sample)
 {
-	return !cursor_left(&sample->stack) &&
-	       (kernel_is_in(resolver, sample->kernel_chain, "do_exit") ||
-		kernel_is_in(resolver, sample->kernel_chain, "begin_new_exec") ||
-		kernel_is_in(resolver, sample->kernel_chain, "ret_from_fork"));
+	static const char *const signs[] = {
+		"do_exit",	  "do_group_exit", "__arm64_sys_exit", "__x64_sys_exit",
+		"begin_new_exec", "bprm_execve",   "ret_from_fork",
+	};
+
+	for (size_t i = 0; !cursor_left(&sample->stack) && i < ARRAY_SIZE(signs); i++)
+		if (kernel_is_in(resolver, sample->kernel_chain, signs[i]))
+			return true;
+	return false;
 }
 
 static bool is_from_bpf(const struct sample_record *sample)

@@ -36,6 +36,23 @@ static void print_stack(const struct profile *profile, const struct sample *samp
 	fputc('\n', stderr);
 }
 
+/* BPF stops once a task has given up its memory, which a copy may read for a moment longer. */
+static bool is_past_its_memory(const struct profile *profile, u32 stack)
+{
+	bool is_exiting = false;
+
+	for (; stack; stack = profile->stacks.rows[stack].caller) {
+		u32 location = profile->stacks.rows[stack].location;
+
+		if (!image_is_kernel(profile_image_at(profile, location)))
+			return false;
+		is_exiting |= !!strstr(
+			profile_text(profile, profile_function_at(profile, location)->name),
+			"_exit");
+	}
+	return is_exiting;
+}
+
 static void compare(struct comparison *comparison, const struct sample *bpf,
 		    const struct sample *copy)
 {
@@ -50,7 +67,8 @@ static void compare(struct comparison *comparison, const struct sample *bpf,
 		comparison->same++;
 	} else if ((!in_copy &&
 		    (copy->end == STACK_CUT_COPY || copy->end == STACK_CUT_UNREADABLE)) ||
-		   (!in_bpf && bpf->end == STACK_CUT_STALE)) {
+		   (!in_bpf && (bpf->end == STACK_CUT_STALE ||
+				is_past_its_memory(&comparison->profile, bpf->stack)))) {
 		comparison->shorter++;
 	} else {
 		comparison->different++;
