@@ -9,8 +9,9 @@ LDADD = libopsample.a $(DEPS_LIBS) $(LIBBPF_LIBS) -ldl -lm
 # All but the command layer, for the program and the unit tests to share.
 noinst_LIBRARIES = libopsample.a
 libopsample_a_SOURCES =
+CLEANFILES =
 EXTRA_DIST = autogen.sh README.md docs scripts .clang-format .clang-tidy .shellcheckrc \
-	.eslintrc.json
+	.eslintrc.json .stylelintrc.json
 
 include base/Makefile.inc
 include profile/Makefile.inc

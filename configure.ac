@@ -18,7 +18,11 @@ AS_CASE([$host],
 	[AC_MSG_ERROR([opsample runs on Linux, on x86-64 and arm64])])
 AM_CONDITIONAL([ARM64], [test "$arch" = arm64])
 
-PKG_CHECK_MODULES([DEPS], [libelf libdw >= 0.176 popt >= 1.18 libzstd >= 1.4 zlib liblzma jansson >= 2.13])
+PKG_CHECK_MODULES([DEPS], [libelf libdw >= 0.176 popt >= 1.18 libzstd >= 1.4 zlib liblzma jansson >= 2.13
+	libprotobuf-c])
+AC_CHECK_PROGS([PROTOC_C], [protoc-c protoc])
+AS_IF([test -z "$PROTOC_C"],
+	[AC_MSG_ERROR([protoc-c is missing; on Debian and Ubuntu, install protobuf-c-compiler])])
 
 dnl NEED_LIBRARY(LIBRARY, FUNCTION, DEBIAN-PACKAGE): for those that have no pkg-config file.
 AC_DEFUN([NEED_LIBRARY],

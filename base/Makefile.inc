@@ -3,11 +3,14 @@ libopsample_a_SOURCES += \
 	%D%/base.h \
 	%D%/buffer.h \
 	%D%/caller.c %D%/caller.h \
+	%D%/child.c %D%/child.h \
 	%D%/cursor.h \
 	%D%/decompress.c %D%/decompress.h \
 	%D%/embed.h \
 	%D%/error.c %D%/error.h \
 	%D%/file.c %D%/file.h \
+	%D%/gzip.c %D%/gzip.h \
+	%D%/input.c %D%/input.h \
 	%D%/output_file.c %D%/output_file.h \
 	%D%/string_pool.c %D%/string_pool.h \
 	%D%/table.c %D%/table.h \

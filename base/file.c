@@ -4,6 +4,7 @@
 #include <linux/openat2.h>
 #include <stdarg.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -133,4 +134,14 @@ int folder_list_numbers(const char *folder, id_vector *ret)
 			vector_push(ret, number);
 	closedir(entries);
 	return 0;
+}
+
+void file_allow_many_open(void)
+{
+	struct rlimit descriptors;
+
+	if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
+		descriptors.rlim_cur = descriptors.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &descriptors);
+	}
 }

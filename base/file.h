@@ -33,3 +33,6 @@ long kernel_file_number(const char *path, long fallback);
 
 /** Add the entries of @folder that are numbers, such as the PIDs in /proc. */
 int folder_list_numbers(const char *folder, id_vector *ret);
+
+/** Raise our limit on descriptors as far as we may. */
+void file_allow_many_open(void);

@@ -72,7 +72,11 @@ static void grow(struct table *table)
 	table->capacity =
 		!table->capacity ? 16 : table->capacity * (table->capacity < 65536 ? 4 : 2);
 	table->rows = reallocate(table->rows, table->capacity, table->row_size);
-	free(table->slots);
+	free(TAKE(table->slots));
+}
+
+static void build_index(struct table *table)
+{
 	table->slots = allocate(slot_mask(table) + 1, sizeof(*table->slots));
 	for (u32 number = 0; number < table->count; number++) {
 		u32 hash = hash_of(table, table_row(table, number));
@@ -107,6 +111,8 @@ u32 table_intern(struct table *table, const void *key)
 {
 	if (table->count == table->capacity)
 		grow(table);
+	if (!table->slots)
+		build_index(table);
 
 	u32 hash = hash_of(table, key), *slot = probe(table, key, hash);
 	if (!*slot) {
@@ -132,6 +138,16 @@ u32 table_put(struct table *table, const void *row)
 
 	memcpy(table_row(table, number), row, table->row_size);
 	return number;
+}
+
+u32 table_append(struct table *table, const void *row)
+{
+	if (table->count == table->capacity)
+		grow(table);
+	if (table->slots)
+		free(TAKE(table->slots));
+	memcpy(table_row(table, table->count), row, table->row_size);
+	return table->count++;
 }
 
 void table_remove(struct table *table, void *row)

@@ -12,7 +12,7 @@ struct table {
 	void *rows;
 	u32 count;
 	u32 capacity;
-	u32 *slots; // twice the capacity; 0 where empty
+	u32 *slots; // twice the capacity; 0 where empty; NULL until a key is looked for
 	u32 row_size;
 	u32 key_size;
 };
@@ -56,6 +56,12 @@ void *table_get(struct table *table, const void *key);
 
 /** Store @row under its key, in place of any other. Returns its number. */
 u32 table_put(struct table *table, const void *row);
+
+/**
+ * Add @row without looking for its key, and return its number. This spares building the index
+ * until the next row is interned, so table_find() and table_remove() must not come before that.
+ */
+u32 table_append(struct table *table, const void *row);
 
 /** Remove @row. The last row takes its place and its number. */
 void table_remove(struct table *table, void *row);

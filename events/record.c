@@ -2,20 +2,63 @@
 
 #include <sys/sysmacros.h>
 
-/* The end of every record but a sample. */
-struct trailer {
-	u32 pid, tid;
-	u64 time;
-	u32 cpu, reserved;
-	u64 id;
-};
+#define TRAILER_FIELDS                                                                 \
+	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
+	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+#define BRANCH_WORDS 3
+#define MMAP_BUILD_ID_SIZE 20
 
-u64 record_event_id(const struct perf_event_header *header)
+struct sample_layout sample_layout_of(const struct perf_event_attr *attr)
+{
+	return (struct sample_layout){
+		.fields = attr->sample_type,
+		.register_count = __builtin_popcountll(attr->sample_regs_user),
+		.read_format = attr->read_format,
+		.has_branch_index = attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX,
+		.lacks_trailer = !attr->sample_id_all,
+	};
+}
+
+/* How many of @wanted, each a word long, are among @fields. */
+static size_t words_of(u64 fields, u64 wanted)
+{
+	return __builtin_popcountll(fields & wanted);
+}
+
+static u64 word_if(struct cursor *c, u64 is_there)
+{
+	return is_there ? cursor_u64(c) : 0;
+}
+
+static void skip_words(struct cursor *c, u64 count)
+{
+	cursor_take(c, MIN(count, UINT32_MAX) * sizeof(u64));
+}
+
+u64 record_event_id(const struct perf_event_header *header, const struct sample_layout *layout)
 {
 	const u64 *words = (const u64 *)header;
-	size_t count = header->size / sizeof(*words);
+	size_t count = header->size / sizeof(*words), before = 0, after = 0;
+	u64 fields = layout->fields;
 
-	return count < 2 ? 0 : words[header->type == PERF_RECORD_SAMPLE ? 1 : count - 1];
+	if (!(fields & PERF_SAMPLE_IDENTIFIER)) {
+		before = words_of(fields, PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+						  PERF_SAMPLE_ADDR);
+		after = words_of(fields, PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU);
+	}
+	if (header->type == PERF_RECORD_SAMPLE)
+		return 1 + before < count ? words[1 + before] : 0;
+	return 1 + after < count ? words[count - 1 - after] : 0;
+}
+
+static void skip_counts(struct cursor *c, u64 format)
+{
+	u64 members = format & PERF_FORMAT_GROUP ? cursor_u64(c) : 1;
+
+	skip_words(c, words_of(format,
+			       PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+	skip_words(c,
+		   MIN(members, UINT32_MAX) * (1 + words_of(format, PERF_FORMAT_ID | READ_LOST)));
 }
 
 static void decode_callchain(struct cursor *c, struct sample_record *sample)
@@ -64,25 +107,54 @@ static void decode_sample(struct cursor *c, u16 misc, const struct sample_layout
 {
 	struct sample_record *sample = &record->sample;
 	u16 mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	u64 fields = layout->fields;
 
 	record->type = RECORD_SAMPLE;
 	sample->mode = mode == PERF_RECORD_MISC_USER	 ? MODE_USER
 		       : mode == PERF_RECORD_MISC_KERNEL ? MODE_KERNEL
 							 : MODE_GUEST;
-	cursor_take(c, sizeof(u64)); // the id
-	sample->ip = cursor_u64(c);
-	record->pid = cursor_u32(c);
-	record->tid = record->writer = cursor_u32(c);
-	record->time = cursor_u64(c);
-	record->cpu = (u32)cursor_u64(c);
-	if (layout->fields & PERF_SAMPLE_CALLCHAIN)
+	skip_words(c, words_of(fields, PERF_SAMPLE_IDENTIFIER));
+	sample->ip = word_if(c, fields & PERF_SAMPLE_IP);
+
+	u64 ids = word_if(c, fields & PERF_SAMPLE_TID);
+	record->pid = (u32)ids;
+	record->tid = record->writer = ids >> 32;
+	record->time = word_if(c, fields & PERF_SAMPLE_TIME);
+	skip_words(c, words_of(fields, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+	record->cpu = (u32)word_if(c, fields & PERF_SAMPLE_CPU);
+	sample->period = word_if(c, fields & PERF_SAMPLE_PERIOD);
+	if (fields & PERF_SAMPLE_READ)
+		skip_counts(c, layout->read_format);
+	if (fields & PERF_SAMPLE_CALLCHAIN)
 		decode_callchain(c, sample);
-	if (layout->fields & PERF_SAMPLE_RAW)
+	if (fields & PERF_SAMPLE_RAW)
 		sample->raw = cursor_split(c, cursor_u32(c));
+	if (fields & PERF_SAMPLE_BRANCH_STACK)
+		skip_words(c, BRANCH_WORDS * (u64)(u32)cursor_u64(c) + layout->has_branch_index);
+	// A chain or a copy that lies across words is no kernel's.
+	if ((uintptr_t)c->at % sizeof(u64))
+		cursor_fail(c);
 	decode_user_state(c, layout, sample);
 }
 
-static void decode_mmap(struct cursor *c, struct record *record)
+static void decode_file_identity(struct cursor *c, u16 misc, struct mmap_record *mmap)
+{
+	if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		u8 size = cursor_u32(c);
+		struct cursor room = cursor_split(c, MMAP_BUILD_ID_SIZE);
+
+		mmap->raw_build_id = cursor_split(&room, size);
+		return;
+	}
+
+	u32 major = cursor_u32(c), minor = cursor_u32(c);
+	mmap->device = makedev(major, minor);
+	mmap->inode = cursor_u64(c);
+	mmap->inode_generation = cursor_u64(c);
+}
+
+static void decode_mmap(struct cursor *c, const struct perf_event_header *header,
+			struct record *record)
 {
 	struct mmap_record *mmap = &record->mmap;
 
@@ -92,12 +164,12 @@ static void decode_mmap(struct cursor *c, struct record *record)
 	mmap->start = cursor_u64(c);
 	mmap->size = cursor_u64(c);
 	mmap->offset = cursor_u64(c);
-
-	u32 major = cursor_u32(c), minor = cursor_u32(c);
-	mmap->device = makedev(major, minor);
-	mmap->inode = cursor_u64(c);
-	mmap->inode_generation = cursor_u64(c);
-	cursor_take(c, 2 * sizeof(u32)); // protection and flags
+	mmap->is_kernel = (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+	mmap->is_data = header->misc & PERF_RECORD_MISC_MMAP_DATA;
+	if (header->type == PERF_RECORD_MMAP2) {
+		decode_file_identity(c, header->misc, mmap);
+		cursor_take(c, 2 * sizeof(u32)); // protection and flags
+	}
 	mmap->path = cursor_string(c);
 }
 
@@ -115,8 +187,9 @@ static void decode_other(struct cursor *c, const struct perf_event_header *heade
 			 struct record *record)
 {
 	switch (header->type) {
+	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		decode_mmap(c, record);
+		decode_mmap(c, header, record);
 		break;
 	case PERF_RECORD_COMM:
 		record->type = RECORD_COMM;
@@ -161,13 +234,14 @@ bool record_decode(const struct perf_event_header *header, const struct sample_l
 		return !c.failed;
 	}
 
-	struct cursor body = cursor_split(&c, cursor_left(&c) - sizeof(struct trailer));
-	const struct trailer *trailer = cursor_take(&c, sizeof(*trailer));
-	if (!trailer)
-		return false;
-	ret->time = trailer->time;
-	ret->cpu = trailer->cpu;
-	ret->writer = trailer->tid;
+	u64 fields = layout->lacks_trailer ? 0 : layout->fields;
+	struct cursor body =
+		cursor_split(&c, cursor_left(&c) - sizeof(u64) * words_of(fields, TRAILER_FIELDS));
+
+	ret->writer = word_if(&c, fields & PERF_SAMPLE_TID) >> 32;
+	ret->time = word_if(&c, fields & PERF_SAMPLE_TIME);
+	skip_words(&c, words_of(fields, PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+	ret->cpu = (u32)word_if(&c, fields & PERF_SAMPLE_CPU);
 	decode_other(&body, header, ret);
 	return !body.failed;
 }

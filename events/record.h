@@ -10,6 +10,8 @@
 	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | \
 	 PERF_SAMPLE_CPU)
 
+#define READ_LOST (1U << 4) // PERF_FORMAT_LOST, which older headers lack
+
 enum record_type {
 	RECORD_OTHER,
 	RECORD_SAMPLE,
@@ -37,6 +39,7 @@ struct sample_record {
 	u32 event; // its place in the list of events
 	enum sample_mode mode;
 	u64 ip;
+	u64 period; // 0 if it has none of its own
 	struct addresses kernel_chain, user_chain;
 	struct cursor raw;
 	const u64 *registers; // of user space; NULL in a kernel thread
@@ -48,6 +51,11 @@ struct mmap_record {
 	u64 start, size, offset;
 	u64 device, inode, inode_generation;
 	const char *path;
+
+	// Only a perf.data has these.
+	struct cursor raw_build_id;
+	const char *build_id; // hexadecimal, or empty
+	bool is_kernel, is_data;
 };
 
 struct record {
@@ -78,10 +86,15 @@ struct record {
 struct sample_layout {
 	u64 fields;
 	u32 register_count;
+	u64 read_format;
+	bool has_branch_index;
+	bool lacks_trailer;
 };
 
-/** The id of the event that wrote a record, or 0. */
-u64 record_event_id(const struct perf_event_header *header);
+struct sample_layout sample_layout_of(const struct perf_event_attr *attr);
+
+/** The id of the event that wrote a record, or 0. It lies at one place for all events of a ring. */
+u64 record_event_id(const struct perf_event_header *header, const struct sample_layout *layout);
 
 /** Returns false if the record is malformed. */
 bool record_decode(const struct perf_event_header *header, const struct sample_layout *layout,

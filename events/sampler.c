@@ -21,7 +21,6 @@
 #define WATERMARK_WITH_PROGRAMS (60 * KIB)
 
 #define NO_EVENT UINT32_MAX
-#define READ_LOST (1U << 4) // PERF_FORMAT_LOST, which older headers lack
 
 struct open_event {
 	u64 id;
@@ -149,7 +148,9 @@ static void set_layouts(struct sampler *sampler)
 	sampler->output_layout.fields = fields | PERF_SAMPLE_RAW;
 	if (config->registers)
 		fields |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-	sampler->layout = (struct sample_layout){ fields, __builtin_popcountll(config->registers) };
+	sampler->layout =
+		(struct sample_layout){ fields,
+					.register_count = __builtin_popcountll(config->registers) };
 }
 
 static void set_read_format(struct sampler *sampler)
@@ -394,8 +395,8 @@ static bool is_duplicate(struct sampler *sampler, const struct record *record, u
 bool sampler_next(struct sampler *sampler, struct record *ret)
 {
 	for (const struct perf_event_header *header; (header = stream_next(sampler->stream));) {
-		const struct open_event *event =
-			table_find(&sampler->events.base, &(u64){ record_event_id(header) });
+		const struct open_event *event = table_find(
+			&sampler->events.base, &(u64){ record_event_id(header, &sampler->layout) });
 
 		if (!event ||
 		    !record_decode(header,

@@ -6,4 +6,10 @@ libopsample_a_SOURCES += \
 	%D%/selection.c %D%/selection.h \
 	%D%/session.h \
 	%D%/statistics.c %D%/statistics.h \
+	%D%/text_bpftrace.c \
+	%D%/text_dtrace.c \
+	%D%/text_folded.c \
+	%D%/text_format.h \
+	%D%/text_perf_script.c \
+	%D%/text_stacks.c %D%/text_stacks.h \
 	%D%/writer.c %D%/writer.h

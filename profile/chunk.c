@@ -39,6 +39,15 @@ void chunk_add_file_header(byte_buffer *out)
 	buffer_add(out, &header, sizeof(header));
 }
 
+bool chunk_starts_file(const u8 *bytes, size_t size)
+{
+	size_t header = sizeof(struct file_header);
+
+	return (size >= strlen(FILE_MAGIC) && memcmp(bytes, FILE_MAGIC, strlen(FILE_MAGIC)) == 0) ||
+	       (size >= header + strlen(CHUNK_SYNC) &&
+		memcmp(bytes + header, CHUNK_SYNC, strlen(CHUNK_SYNC)) == 0);
+}
+
 static void compress_part(ZSTD_CCtx *zstd, ZSTD_inBuffer *in, ZSTD_EndDirective end,
 			  byte_buffer *out)
 {

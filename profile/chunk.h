@@ -22,6 +22,9 @@ struct chunk {
 
 void chunk_add_file_header(byte_buffer *out);
 
+/** Whether @bytes begin like a recording, even one with a damaged header. */
+bool chunk_starts_file(const u8 *bytes, size_t size);
+
 /**
  * Add @chunk to @out. @breaks are the offsets in its payload where the kind of data changes;
  * giving each part its own entropy code makes it smaller.

@@ -23,6 +23,15 @@ enum event_flags {
 	EVENT_PRECISE = 1 << 2,
 };
 
+/* The events that are not the kernel's own. */
+#define EVENT_ALLOCATED_BYTES "alloc-bytes"
+#define EVENT_ALLOCATIONS "alloc-count"
+#define EVENT_LIVE_BYTES "live-bytes"
+#define EVENT_OFF_CPU "off-cpu"
+#define EVENT_WALL "wall"
+#define EVENT_WOKEN "woken"
+#define EVENT_WAKES "wakes"
+
 struct event {
 	string_id name, description;
 	string_id mask_description;
@@ -42,6 +51,7 @@ enum image_kind {
 	IMAGE_KERNEL,
 	IMAGE_MODULE,
 	IMAGE_KERNEL_GENERATED, // BPF programs and trampolines
+	IMAGE_INLINED,		// the frames that a text format marks so
 };
 
 enum image_names {
@@ -132,6 +142,7 @@ struct sample {
 	u32 event, thread, cpu, stack;
 	u32 walker, end;
 	u32 is_guessed; // a step had no unwind rule to go by
+	u64 repeats;	// it stands for so many more like it
 };
 
 enum run_flags {
@@ -247,4 +258,9 @@ static inline bool image_is_kernel(const struct image *image)
 static inline bool stack_is_cut(enum stack_end end)
 {
 	return end > STACK_NOT_ASKED;
+}
+
+static inline u64 sample_count(const struct sample *sample)
+{
+	return sample->repeats + 1;
 }

@@ -12,15 +12,12 @@ struct reader {
 	u32 segment;
 	bool has_segment, has_run, has_end;
 	bool any_unfinished;
+	bool has_all_stacks; // of the profile: this segment brought them
 	u64 malformed_chunks;
 	id_vector ids[TABLE_COUNT]; // the segment's ids in the merged profile
 	id_vector depths;	    // of the merged stacks
 	byte_buffer rows;
 };
-
-#define VISIT(reader, call, argument)                                                            \
-	((reader)->visitor->call ? (reader)->visitor->call((reader)->visitor->context, argument) \
-				 : 0)
 
 static void reader_deinit(struct reader *reader)
 {
@@ -35,7 +32,7 @@ static int begin_run(struct reader *reader, const struct run *run)
 	if (reader->has_run)
 		return 0;
 	reader->has_run = true;
-	return VISIT(reader, begin_segment, run);
+	return VISIT(reader->visitor, begin_segment, run);
 }
 
 static int end_segment(struct reader *reader)
@@ -46,7 +43,7 @@ static int end_segment(struct reader *reader)
 	reader->has_segment = reader->has_run = reader->has_end = false;
 	for (enum table_id table = 0; table < TABLE_COUNT; table++)
 		reader->ids[table].count = 0;
-	return had_run ? VISIT(reader, end_segment, had_end) : 0;
+	return had_run ? VISIT(reader->visitor, end_segment, had_end) : 0;
 }
 
 static void translate_ids(const struct reader *reader, const struct schema *schema, void *row)
@@ -118,11 +115,20 @@ static int take_row(struct reader *reader, u16 type, void *row)
 		// What a later version adds to these enums still means a walker, and a cut.
 		sample->walker = sample->walker < WALKER_COUNT ? sample->walker : WALKER_NONE;
 		sample->end = sample->end < STACK_END_COUNT ? sample->end : STACK_CUT_NO_RULE;
-		return begin_run(reader, &lost_run) ?: VISIT(reader, sample, sample);
+		return begin_run(reader, &lost_run) ?: VISIT(reader->visitor, sample, sample);
 	case CHUNK_REMARKS:
 		if (((struct remark *)row)->kind >= REMARK_KIND_COUNT)
 			return 0;
-		return begin_run(reader, &lost_run) ?: VISIT(reader, remark, row);
+		return begin_run(reader, &lost_run) ?: VISIT(reader->visitor, remark, row);
+	case TABLE_STACKS:
+		// A segment has each stack once, so the first, and most often only one, needs no
+		// index.
+		if (reader->has_all_stacks) {
+			vector_push(&reader->ids[type],
+				    table_append(&reader->profile->stacks.base, row));
+			return 0;
+		}
+		__attribute__((fallthrough));
 	default:
 		vector_push(&reader->ids[type],
 			    table_put(profile_table(reader->profile, type), row));
@@ -160,6 +166,8 @@ static int read_chunk(struct reader *reader, struct chunk *chunk)
 		if (err)
 			return err;
 	}
+	if (!reader->has_segment)
+		reader->has_all_stacks = reader->profile->stacks.count == ID_FIRST;
 	reader->segment = chunk->segment;
 	reader->has_segment = true;
 
@@ -192,12 +200,23 @@ static void note_flaws(const struct reader *reader, const struct chunk_reader *c
 		     reader->name);
 }
 
-int reader_read(int fd, const char *name, struct profile *profile, const struct visitor *visitor,
-		const struct notes *notes, struct reading *totals, struct error *error)
+bool reader_recognizes(const struct input *input)
 {
-	SCOPED(reader) struct reader reader = { name, profile, visitor, .error = error };
-	SCOPED(chunk_reader) struct chunk_reader chunks = { .fd = fd };
+	return chunk_starts_file(input->head.items, input->head.count);
+}
+
+int reader_read(struct input *input, const struct sink *sink, struct error *error)
+{
+	const char *name = input->name;
+	struct reading *totals = sink->reading;
+	SCOPED(reader)
+	struct reader reader = { name, sink->profile, sink->visitor, .error = error };
+	SCOPED(chunk_reader)
+	struct chunk_reader chunks = { .fd = input->fd, .bytes_read = input->head.count };
 	struct chunk chunk;
+
+	buffer_add(&chunks.input, input->head.items, input->head.count);
+
 	int result = chunk_reader_start(&chunks, name, error);
 
 	while (result == 0 && (result = chunk_reader_next(&chunks, name, &chunk, error)) > 0)
@@ -206,7 +225,7 @@ int reader_read(int fd, const char *name, struct profile *profile, const struct 
 	if (result || (result = end_segment(&reader)))
 		return result;
 
-	note_flaws(&reader, &chunks, notes);
+	note_flaws(&reader, &chunks, sink->notes);
 	totals->format_version = MAX(totals->format_version, chunks.major);
 	totals->bytes += chunks.bytes_read;
 	totals->damaged_bytes += chunks.damaged_bytes;

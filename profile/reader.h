@@ -1,7 +1,7 @@
 /* Streams recordings: tables are merged into one profile, and samples go to a visitor. */
 #pragma once
 
-#include "base/error.h"
+#include "base/input.h"
 #include "profile/profile.h"
 
 #define READER_MAX_STACK_DEPTH 16384
@@ -15,15 +15,26 @@ struct visitor {
 	int (*end_segment)(void *context, bool is_finished);
 };
 
+#define VISIT(visitor, call, argument) \
+	((visitor) && (visitor)->call ? (visitor)->call((visitor)->context, argument) : 0)
+
 struct reading {
 	u32 format_version;
 	u64 bytes;
 	u64 damaged_bytes;
 };
 
-/**
- * Read all that is intact of the recording in @fd, which messages call @name, and add to @totals.
- * Damage is no error; @notes hears of it.
- */
-int reader_read(int fd, const char *name, struct profile *profile, const struct visitor *visitor,
-		const struct notes *notes, struct reading *totals, struct error *error);
+/** Where the reader of any format puts what it finds. */
+struct sink {
+	struct profile *profile;
+	const struct visitor *visitor;
+	const struct notes *notes;
+	struct reading *reading; // added to
+};
+
+typedef int format_reader(struct input *input, const struct sink *sink, struct error *error);
+
+bool reader_recognizes(const struct input *input);
+
+/** Read all that is intact of a recording. Damage is no error; the notes hear of it. */
+format_reader reader_read;

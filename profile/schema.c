@@ -100,6 +100,7 @@ static const struct column sample_columns[] = {
 	NUMBER(sample, walker),
 	NUMBER(sample, end),
 	NUMBER(sample, is_guessed),
+	NUMBER(sample, repeats),
 };
 
 static const struct column remark_columns[] = {

@@ -6,10 +6,12 @@
 
 void statistics_add_sample(struct statistics *statistics, const struct sample *sample)
 {
-	statistics->samples++;
-	statistics->by_walker[sample->walker]++;
-	statistics->by_end[sample->end]++;
-	statistics->guessed += sample->is_guessed != 0;
+	u64 count = sample_count(sample);
+
+	statistics->samples += count;
+	statistics->by_walker[sample->walker] += count;
+	statistics->by_end[sample->end] += count;
+	statistics->guessed += sample->is_guessed ? count : 0;
 }
 
 void statistics_add_remark(struct statistics *statistics, const struct remark *remark)

@@ -1,7 +1,6 @@
 #include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
 
+#include "base/child.h"
 #include "report/annotate.h"
 
 #define CHILD_FD 3
@@ -37,7 +36,6 @@ static int start_objdump(const struct listing *listing, int output, pid_t *ret)
 {
 	const struct function_code *code = &listing->code;
 	SCOPED(string_list) string_list words = { 0 };
-	posix_spawn_file_actions_t actions;
 
 	vector_push(&words, string_copy(getenv("OBJDUMP") ?: "objdump"));
 	string_list_split(&words, "--disassemble --no-show-raw-insn", " ");
@@ -53,13 +51,8 @@ static int start_objdump(const struct listing *listing, int output, pid_t *ret)
 	vector_push(&words, string_copy(CHILD_FD_PATH));
 	vector_push(&words, NULL);
 
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, code->binary->fd, CHILD_FD);
-
-	int err = -posix_spawnp(ret, words.items[0], &actions, NULL, words.items, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	return err;
+	return child_start((const char **)words.items,
+			   (int[]){ -1, output, -1, [CHILD_FD] = code->binary->fd }, ret);
 }
 
 static void print_source_line(struct listing *listing, u64 offset)
@@ -150,7 +143,7 @@ static void print_heading(struct listing *listing)
 
 static int print_function(struct listing *listing, struct error *error)
 {
-	int ends[2], status = 0;
+	int ends[2];
 	pid_t objdump;
 
 	if (pipe2(ends, O_CLOEXEC))
@@ -165,7 +158,7 @@ static int print_function(struct listing *listing, struct error *error)
 			    strerror(-err));
 	print_heading(listing);
 	print_instructions(listing, disassembly);
-	if (waitpid(objdump, &status, 0) == objdump && status)
+	if (!child_succeeds(objdump))
 		return fail(error, -EIO,
 			    "objdump failed; check --objdump-params, or for another CPU's code, "
 			    "set OBJDUMP to its objdump");

@@ -11,7 +11,8 @@ struct adder {
 	const struct view *view;
 	string_id *names; // of the view's frames, in the tree
 	TABLE(struct placed_node) placed;
-	id_vector pending;
+	u32 *visible; // for each node, itself or its nearest caller that gets a box
+	id_vector owner_boxes, pending;
 };
 
 void flame_tree_init(struct flame_tree *tree)
@@ -31,6 +32,8 @@ void flame_tree_deinit(struct flame_tree *tree)
 static void adder_deinit(struct adder *adder)
 {
 	free(adder->names);
+	free(adder->visible);
+	vector_deinit(&adder->owner_boxes);
 	table_clear(&adder->placed.base);
 	vector_deinit(&adder->pending);
 }
@@ -82,31 +85,64 @@ static u32 add_from_root(struct adder *adder, u32 under, u32 leaf)
 	return box;
 }
 
+static u32 add_owner(struct adder *adder, u32 parent, string_id owner)
+{
+	if (!owner)
+		return parent;
+	if (parent)
+		return add_group(adder->tree, parent, view_text(adder->view, owner));
+	vector_extend_to(&adder->owner_boxes, owner + 1);
+	return adder->owner_boxes.items[owner] =
+		       adder->owner_boxes.items[owner]
+			       ?: add_group(adder->tree, 0, view_text(adder->view, owner));
+}
+
 static u32 add_stack(struct adder *adder, const struct tally *tally, bool is_reversed)
 {
-	const char *owner = view_text(adder->view, tally->owner);
-	u32 box = is_reversed ? 0 : add_group(adder->tree, 0, owner);
+	u32 box = is_reversed ? 0 : add_owner(adder, 0, tally->owner);
 
 	for (u32 node = tally->node; is_reversed && node;
 	     node = view_node(adder->view, node)->caller)
 		box = add_frame(adder, box, node);
 	if (tally->is_cut)
 		box = add_group(adder->tree, box, "[cut]");
-	return is_reversed ? add_group(adder->tree, box, owner)
-			   : add_from_root(adder, box, tally->node);
+	return is_reversed ? add_owner(adder, box, tally->owner)
+			   : add_from_root(adder, box, adder->visible[tally->node]);
 }
 
-void flame_tree_add(struct flame_tree *tree, const struct view *view, enum flame_side side,
-		    bool is_reversed)
+/* Most nodes of a large profile are far too light to be drawn, and two passes spare them a box. */
+static void find_visible(struct adder *adder, double least)
+{
+	const struct view *view = adder->view;
+	u32 count = view->frames.nodes.count;
+	AUTO_FREE u64 *weights = allocate(count, sizeof(*weights));
+
+	table_each(tally, &view->tallies)
+		weights[tally->node] += tally->cost.weight;
+	for (u32 node = count; --node;)
+		weights[view_node(view, node)->caller] += weights[node];
+	adder->visible = allocate(count, sizeof(*adder->visible));
+	for (u32 node = 1; node < count; node++)
+		adder->visible[node] = (double)weights[node] >= least
+					       ? node
+					       : adder->visible[view_node(view, node)->caller];
+}
+
+void flame_tree_add(struct flame_tree *tree, const struct view *view,
+		    const struct flame_growth *growth)
 {
 	SCOPED(adder)
 	struct adder adder = { tree, view, .placed.base = MAP_OF(struct placed_node, node) };
+	enum flame_side side = growth->side;
 
 	adder.names = allocate(view->frames.frames.count, sizeof(*adder.names));
+	find_visible(&adder, growth->least);
 	table_each(tally, &view->tallies) {
-		u32 leaf = add_stack(&adder, tally, is_reversed);
+		u32 leaf = add_stack(&adder, tally, growth->is_reversed);
 
 		tree->boxes.rows[leaf].weight[side] += tally->cost.weight;
+		if (growth->leaves)
+			vector_push(growth->leaves, leaf);
 	}
 	for (u32 id = tree->boxes.count; --id;)
 		tree->boxes.rows[tree->boxes.rows[id].parent].weight[side] +=

@@ -35,9 +35,16 @@ struct flame_tree {
 void flame_tree_init(struct flame_tree *tree);
 void flame_tree_deinit(struct flame_tree *tree);
 
-/** Add the stacks of a view of a single column. With @is_reversed they grow from their leaves. */
-void flame_tree_add(struct flame_tree *tree, const struct view *view, enum flame_side side,
-		    bool is_reversed);
+/** All zeroes adds every box of every stack from its root on. */
+struct flame_growth {
+	enum flame_side side;
+	bool is_reversed;
+	double least;	   // boxes that weigh less may be left out
+	id_vector *leaves; // if not NULL, gets the box at which each tally ends
+};
+
+void flame_tree_add(struct flame_tree *tree, const struct view *view,
+		    const struct flame_growth *growth);
 
 /** Place the boxes that weigh at least @least, siblings by name. The caller frees their list. */
 id_vector flame_tree_lay_out(struct flame_tree *tree, double least);

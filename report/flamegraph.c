@@ -12,7 +12,7 @@
 #define ROW_HEIGHT 18
 #define LETTER_WIDTH 6.7
 #define LABEL_INSET 4
-#define NARROWEST_BOX 0.05
+#define NARROWEST_BOX 0.1
 
 EMBED(flamegraph_script, "report/flamegraph.js");
 EMBED(flamegraph_style, "report/flamegraph.css");
@@ -67,6 +67,9 @@ static double pixels(const struct picture *picture, u64 weight)
 	       (double)picture->tree.boxes.rows->weight[SIDE_SHOWN];
 }
 
+/* For "%ld.%02ld", as printf() takes several times as long over a double. */
+#define HUNDREDTHS(value) lround(100 * (value)) / 100, lround(100 * (value)) % 100
+
 /* As flamegraph.js does it after a zoom. */
 static void print_label(FILE *out, const char *name, double width)
 {
@@ -96,14 +99,14 @@ static void print_box(const struct picture *picture, const struct box *box)
 	print_xml(out, name, SIZE_MAX);
 	fprintf(out, " (%" PRIu64 " ", box->weight[SIDE_SHOWN]);
 	print_xml(out, picture->unit, SIZE_MAX);
-	fprintf(out, ", %.2f%%", share_of(picture, box, SIDE_SHOWN));
+	fprintf(out, ", %ld.%02ld%%", HUNDREDTHS(share_of(picture, box, SIDE_SHOWN)));
 	if (picture->has_baseline)
 		fprintf(out, "; %+.2f points", change_of(picture, box));
 	fprintf(out,
-		")</title><rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" rx=\"2\" "
-		"fill=\"#%06x\"/>",
-		x, y, width, ROW_HEIGHT - 1, color);
-	fprintf(out, "<text x=\"%.2f\" y=\"%u\">", x + LABEL_INSET, y + ROW_HEIGHT - 6);
+		")</title><rect x=\"%ld.%02ld\" y=\"%u\" width=\"%ld.%02ld\" height=\"%d\" "
+		"rx=\"2\" fill=\"#%06x\"/><text x=\"%ld\" y=\"%u\">",
+		HUNDREDTHS(x), y, HUNDREDTHS(width), ROW_HEIGHT - 1, color, lround(x) + LABEL_INSET,
+		y + ROW_HEIGHT - 6);
 	print_label(out, name, width);
 	fputs("</text></g>\n", out);
 }
@@ -167,13 +170,9 @@ static void print_surroundings(const struct picture *picture, const struct view 
 	print_text(picture, "details", MARGIN, bottom, "");
 }
 
-static void measure(struct picture *picture)
+static void measure(struct picture *picture, double least)
 {
-	u64 total = picture->tree.boxes.rows->weight[SIDE_SHOWN];
-
-	picture->width = picture->options->width ?: FLAMEGRAPH_DEFAULT_WIDTH;
-	picture->shown =
-		flame_tree_lay_out(&picture->tree, NARROWEST_BOX * (double)total / picture->width);
+	picture->shown = flame_tree_lay_out(&picture->tree, least);
 	picture->largest_change = 1; // point, so that mere noise stays pale
 	vector_each(id, &picture->shown) {
 		const struct box *box = &picture->tree.boxes.rows[*id];
@@ -194,10 +193,16 @@ void flamegraph_write(FILE *out, const struct view *view, const struct view *bas
 				   .has_baseline = baseline };
 
 	flame_tree_init(&picture.tree);
-	flame_tree_add(&picture.tree, view, SIDE_SHOWN, options->is_reversed);
+	picture.width = options->width ?: FLAMEGRAPH_DEFAULT_WIDTH;
+
+	double least = NARROWEST_BOX * (double)view->columns.rows->total.weight / picture.width;
+	flame_tree_add(&picture.tree, view,
+		       &(struct flame_growth){ SIDE_SHOWN, options->is_reversed, .least = least });
 	if (baseline)
-		flame_tree_add(&picture.tree, baseline, SIDE_BASELINE, options->is_reversed);
-	measure(&picture);
+		flame_tree_add(&picture.tree, baseline,
+			       &(struct flame_growth){ SIDE_BASELINE,
+						       .is_reversed = options->is_reversed });
+	measure(&picture, least);
 
 	fprintf(out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"

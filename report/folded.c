@@ -1,5 +1,6 @@
 /* Folded stacks: COMM;ROOT;...;LEAF VALUE. */
 #include "base/buffer.h"
+#include "report/export.h"
 #include "report/stacks.h"
 
 struct folded_line {
@@ -9,6 +10,9 @@ struct folded_line {
 
 static void add_name(byte_buffer *line, const char *name)
 {
+	if (line->count)
+		buffer_add_string(line, ";");
+
 	size_t start = line->count;
 
 	buffer_add_string(line, name);
@@ -16,25 +20,24 @@ static void add_name(byte_buffer *line, const char *name)
 		*at = ':';
 }
 
-static char *fold(const struct view *view, const struct tally *tally, id_vector *scratch)
+static char *fold(const struct view *view, const struct tally *tally, id_vector *frames)
 {
 	AUTO_FREE char *owner = text_escape(view_text(view, tally->owner));
 	byte_buffer line = { 0 };
 
-	add_name(&line, owner);
+	if (tally->owner)
+		add_name(&line, owner);
 	if (tally->is_cut)
-		buffer_add_string(&line, ";[cut]");
-	for (u32 node = tally->node; node; node = view_node(view, node)->caller)
-		vector_push(scratch, view_node(view, node)->frame);
-	while (scratch->count) {
-		u32 id = scratch->items[--scratch->count];
-
-		buffer_add_string(&line, ";");
-		add_name(&line, view_text(view, view_frame(view, id)->name));
-		if (view_frame(view, id)->is_inlined)
+		add_name(&line, "[cut]");
+	view_list_frames(view, tally->node, frames);
+	vector_each(id, frames) {
+		add_name(&line, view_text(view, view_frame(view, *id)->name));
+		if (view_frame(view, *id)->is_inlined)
 			buffer_add_string(&line, "_[i]");
-		else if (image_is_kernel(view_image(view, id)))
+		else if (image_is_kernel(view_image(view, *id)))
 			buffer_add_string(&line, "_[k]");
+		else if (view_image(view, *id)->kind == IMAGE_ANONYMOUS)
+			buffer_add_string(&line, "_[j]");
 	}
 	return buffer_text(&line);
 }
@@ -45,7 +48,7 @@ static int compare_lines(const void *left, const void *right)
 		      ((const struct folded_line *)right)->stack);
 }
 
-void report_folded(FILE *out, struct view *view, const struct report_options *options)
+void export_folded(FILE *out, struct view *view, const struct report_options *options)
 {
 	AUTO_VECTOR id_vector chosen = stacks_choose(view, options);
 	AUTO_VECTOR VECTOR(struct folded_line) lines = { 0 };

@@ -38,10 +38,10 @@ void frames_init(struct frames *frames, const struct frame_options *options,
 		.profile = profile,
 		.sources = sources,
 		.frames.base = MAP_OF(struct view_frame, is_inlined),
-		.nodes.base = SET_OF(struct view_node),
+		.later_callees.base = MAP_OF(struct later_callee, frame),
 	};
 	table_intern(&frames->frames.base, &(struct view_frame){ .is_inlined = UINT32_MAX });
-	table_intern(&frames->nodes.base, &(struct view_node){ 0 });
+	vector_push(&frames->nodes, { 0 });
 	vector_push(&frames->stacks, { .is_known = true });
 	vector_push(&frames->lists, ID_NONE);
 	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
@@ -55,7 +55,8 @@ void frames_deinit(struct frames *frames)
 		if (frames->compiled & 1 << i)
 			regfree(&frames->patterns[i]);
 	table_clear(&frames->frames.base);
-	table_clear(&frames->nodes.base);
+	vector_deinit(&frames->nodes);
+	table_clear(&frames->later_callees.base);
 	vector_deinit(&frames->stacks);
 	vector_deinit(&frames->location_lists);
 	vector_deinit(&frames->lists);
@@ -130,6 +131,8 @@ static u32 list_of(struct frames *frames, u32 id)
 		    add_frame(frames,
 			      (struct view_frame){
 				      function.image, function.name, function.start,
+				      frames->profile->images.rows[function.image].kind ==
+					      IMAGE_INLINED,
 				      .function = location.function,
 				      .offset = function.start -
 						profile_function_at(frames->profile, id)->start }));
@@ -137,6 +140,23 @@ static u32 list_of(struct frames *frames, u32 id)
 		list_inlined(frames, location.function, location.offset - location.is_return);
 	vector_push(&frames->lists, ID_NONE);
 	return start;
+}
+
+static u32 node_of(struct frames *frames, u32 caller, u32 frame)
+{
+	vector_reserve(&frames->nodes, frames->nodes.count + 1);
+
+	u32 *node = &frames->nodes.items[caller].first_callee;
+	if (*node && frames->nodes.items[*node].frame != frame)
+		node = &((struct later_callee *)table_get(
+				 &frames->later_callees.base,
+				 &(struct later_callee){ caller, .frame = frame }))
+				->node;
+	if (!*node) {
+		*node = frames->nodes.count++;
+		frames->nodes.items[*node] = (struct view_node){ caller, .frame = frame };
+	}
+	return *node;
 }
 
 static struct shown_stack extend(struct frames *frames, struct shown_stack stack, u32 location)
@@ -147,8 +167,7 @@ static struct shown_stack extend(struct frames *frames, struct shown_stack stack
 		stack.matches |= matches;
 		if (matches & MATCH_SKIP)
 			continue;
-		stack.node =
-			table_intern(&frames->nodes.base, &(struct view_node){ stack.node, frame });
+		stack.node = node_of(frames, stack.node, frame);
 		stack.leaf = location;
 	}
 	return stack;

@@ -38,6 +38,13 @@ struct view_frame {
 struct view_node {
 	u32 caller; // ID_NONE at the root
 	u32 frame;
+	u32 first_callee;
+};
+
+/* Most nodes have one callee at most, so only the others are hashed. */
+struct later_callee {
+	u32 caller, frame;
+	u32 node;
 };
 
 /** What a recorded stack comes to. */
@@ -53,7 +60,8 @@ struct frames {
 	struct profile *profile;
 	struct sources *sources;
 	TABLE(struct view_frame) frames;
-	TABLE(struct view_node) nodes;
+	VECTOR(struct view_node) nodes;
+	TABLE(struct later_callee) later_callees;
 
 	regex_t patterns[3];
 	u32 compiled;

@@ -50,6 +50,20 @@ json_t *json_event(const struct view *view, u32 id)
 	return json_object_of(members);
 }
 
+void json_print_compact(FILE *out, json_t *value)
+{
+	AUTO_FREE char *text =
+		must_have(json_dumps(must_have(value), JSON_COMPACT | JSON_ENCODE_ANY));
+
+	for (const char *at = text; *at; at++) {
+		if (*at == '<')
+			fputs("\\u003c", out);
+		else
+			putc_unlocked(*at, out);
+	}
+	json_decref(value);
+}
+
 void json_print(FILE *out, json_t *document)
 {
 	json_dumpf(must_have(document), out, JSON_INDENT(1) | JSON_REAL_PRECISION(9));

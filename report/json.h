@@ -22,3 +22,6 @@ json_t *json_event(const struct view *view, u32 event);
 
 /** Write @document and free it. */
 void json_print(FILE *out, json_t *document);
+
+/** The same for a part of one, in a form that is safe inside an HTML script. */
+void json_print_compact(FILE *out, json_t *value);

@@ -116,7 +116,8 @@ string_id owners_find(struct owners *owners, const struct sample *sample)
 		  : split == SPLIT_SYSCALL ? sample->stack
 					   : sample->thread;
 
-	if (split == SPLIT_NONE)
+	// Text may name no thread, and then has the comm as its first frame if at all.
+	if (split == SPLIT_NONE || (split == SPLIT_COMM && !sample->thread))
 		return ID_NONE;
 	vector_extend_to(&owners->known, key + 1);
 	if (!owners->known.items[key]) {

@@ -42,9 +42,8 @@ int report_ratio(FILE *out, struct view *view, const struct report_options *opti
 int report_change(FILE *out, struct view *old, struct view *new,
 		  const struct report_options *options, struct error *error);
 
-/** These two need a view of a single column. */
+/** Needs a view of a single column. */
 void report_stacks(FILE *out, struct view *view, const struct report_options *options);
-void report_folded(FILE *out, struct view *view, const struct report_options *options);
 
 enum json_part {
 	JSON_CALLS = 1 << 0,

@@ -1,5 +1,7 @@
 #include "report/view.h"
 
+#include "profile/text_stacks.h"
+
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -13,11 +15,6 @@ struct loader {
 	u64 origin; // of the times in this file
 	u64 samples_read;
 };
-
-#define TELL_LISTENER(loader, call, argument)                                      \
-	((loader)->listener && (loader)->listener->call                            \
-		 ? (loader)->listener->call((loader)->listener->context, argument) \
-		 : 0)
 
 static void loader_deinit(struct loader *loader)
 {
@@ -45,6 +42,27 @@ const char *view_path(const struct view *view, string_id path)
 	const char *text = view_text(view, path), *vmlinux = view->options->finder.vmlinux;
 
 	return vmlinux && string_equal(text, KERNEL_BY_KALLSYMS) ? vmlinux : text;
+}
+
+const struct view_column *view_first_column(const struct view *view)
+{
+	const struct view_column *first = view->columns.rows;
+
+	table_each(column, &view->columns)
+		if (column->event < first->event)
+			first = column;
+	return first;
+}
+
+void view_list_frames(const struct view *view, u32 node, id_vector *ret)
+{
+	size_t depth = 0;
+
+	for (u32 at = node; at; at = view_node(view, at)->caller)
+		depth++;
+	vector_reserve(ret, depth);
+	for (ret->count = depth; depth; node = view_node(view, node)->caller)
+		ret->items[--depth] = view_node(view, node)->frame;
 }
 
 u64 view_duration(const struct view *view)
@@ -80,7 +98,7 @@ static int begin_segment(void *context, const struct run *run)
 	if (!continues)
 		vector_push(&view->runs, { .run = *run, .origin = loader->origin });
 	sources_set_kernel(view->sources, run->kernel);
-	return TELL_LISTENER(loader, begin_segment, run);
+	return VISIT(loader->listener, begin_segment, run);
 }
 
 static int end_segment(void *context, bool is_finished)
@@ -88,7 +106,7 @@ static int end_segment(void *context, bool is_finished)
 	struct loader *loader = context;
 
 	vector_last(&loader->view->runs)->is_finished = is_finished;
-	return TELL_LISTENER(loader, end_segment, is_finished);
+	return VISIT(loader->listener, end_segment, is_finished);
 }
 
 static struct event_summary *summary_of(struct view *view, u32 event)
@@ -115,7 +133,7 @@ static int take_remark(void *context, const struct remark *remark)
 	} else if (remark->kind == REMARK_EVENT_RUNNING) {
 		summary_of(view, remark->event)->running += remark->value;
 	}
-	return TELL_LISTENER(loader, remark, remark);
+	return VISIT(loader->listener, remark, remark);
 }
 
 static u32 column_of(struct view *view, const struct sample *sample)
@@ -158,7 +176,7 @@ static void count_sample(struct loader *loader, const struct sample *sample,
 {
 	struct view *view = loader->view;
 	const struct view_options *options = view->options;
-	u64 weight = sample->weight ?: view->profile.events.rows[sample->event].period ?: 1;
+	u64 weight = view_weight_of(view, sample);
 	struct tally key = {
 		.column = column_of(view, sample),
 		.owner = owners_find(&loader->owners, sample),
@@ -168,11 +186,12 @@ static void count_sample(struct loader *loader, const struct sample *sample,
 	};
 	struct event_summary *event = summary_of(view, sample->event);
 
-	cost_add(&((struct tally *)table_get(&view->tallies.base, &key))->cost,
-		 (struct cost){ 1, weight });
+	view->last_tally = table_intern(&view->tallies.base, &key);
+	cost_add(&view->tallies.rows[view->last_tally].cost, view_cost_of(view, sample));
 	statistics_add_sample(&view->statistics, sample);
-	if (!event->samples++)
+	if (!event->samples)
 		event->first_weight = weight;
+	event->samples += sample_count(sample);
 	event->has_unequal_weights |= weight != event->first_weight;
 }
 
@@ -184,7 +203,7 @@ static int take_sample(void *context, const struct sample *sample)
 	u64 elapsed = sample->time * MICROSECOND;
 	struct shown_stack stack;
 
-	loader->samples_read++;
+	loader->samples_read += sample_count(sample);
 	run->duration = MAX(run->duration, elapsed);
 	if (!selector_keeps(&loader->selector, sample, run->run.began + elapsed, loader->origin) ||
 	    !frames_show(&view->frames, sample->stack, &stack) ||
@@ -192,13 +211,26 @@ static int take_sample(void *context, const struct sample *sample)
 	     !is_in_own_binary(&view->profile, sample, stack.leaf)))
 		return 0;
 	count_sample(loader, sample, &stack);
-	return TELL_LISTENER(loader, sample, sample);
+	return VISIT(loader->listener, sample, sample);
+}
+
+static int read_any_format(struct loader *loader, int fd, const char *name, struct error *error)
+{
+	struct visitor visitor = { loader, begin_segment, take_sample, take_remark, end_segment };
+	struct view *view = loader->view;
+	struct sink sink = { &view->profile, &visitor, view->notes, &view->reading };
+	SCOPED(input) struct input input;
+	int err = input_init(&input, fd, name, error);
+
+	if (err || reader_recognizes(&input))
+		return err ?: reader_read(&input, &sink, error);
+	err = view->options->import ? view->options->import(&input, view->options, &sink, error)
+				    : 1;
+	return err <= 0 ? err : text_stacks_read(&input, &sink, error);
 }
 
 static int read_input(struct loader *loader, const char *path, struct error *error)
 {
-	struct visitor visitor = { loader, begin_segment, take_sample, take_remark, end_segment };
-	struct view *view = loader->view;
 	bool is_stdin = string_equal(path, "-");
 	AUTO_CLOSE int fd =
 		is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -223,8 +255,7 @@ static int read_input(struct loader *loader, const char *path, struct error *err
 			error, -EISDIR,
 			"%s is a folder; name it with --session-dir, or a file in it with --data",
 			path);
-	return reader_read(fd, is_stdin ? "the standard input" : path, &view->profile, &visitor,
-			   view->notes, &view->reading, error);
+	return read_any_format(loader, fd, is_stdin ? "the standard input" : path, error);
 }
 
 static int compare_columns(const void *left, const void *right, void *view)

@@ -26,6 +26,10 @@ enum weighting {
 
 struct view_options {
 	string_list inputs; // paths, or "-"
+	/** For a format that takes a resolver, which is not ours to know. Returns 1 if it is not
+	 * that. */
+	int (*import)(struct input *input, const struct view_options *options,
+		      const struct sink *sink, struct error *error);
 	struct selection selection;
 	struct frame_options frames;
 	struct finder_options finder;
@@ -94,6 +98,8 @@ struct view {
 	id_vector recorded_notes;
 	struct statistics statistics; // of the selected samples, and of all losses
 	struct reading reading;
+	u32 last_tally; // of the sample that a listener hears of; it stays valid unless
+			// is_single_column
 };
 
 /**
@@ -111,6 +117,18 @@ static inline void cost_add(struct cost *sum, struct cost more)
 	sum->weight += more.weight;
 }
 
+/** Of each of the samples that @sample stands for, in its event's unit. */
+static inline u64 view_weight_of(const struct view *view, const struct sample *sample)
+{
+	return sample->weight ?: view->profile.events.rows[sample->event].period ?: 1;
+}
+
+static inline struct cost view_cost_of(const struct view *view, const struct sample *sample)
+{
+	return (struct cost){ sample_count(sample),
+			      sample_count(sample) * view_weight_of(view, sample) };
+}
+
 static inline const char *view_text(const struct view *view, string_id id)
 {
 	return profile_text(&view->profile, id);
@@ -123,7 +141,7 @@ static inline const struct view_frame *view_frame(const struct view *view, u32 f
 
 static inline const struct view_node *view_node(const struct view *view, u32 node)
 {
-	return &view->frames.nodes.rows[node];
+	return &view->frames.nodes.items[node];
 }
 
 static inline const struct image *view_image(const struct view *view, u32 frame)
@@ -136,3 +154,16 @@ u64 view_duration(const struct view *view);
 
 /** The path to show for an image or an owner: with --vmlinux, that stands for the kernel. */
 const char *view_path(const struct view *view, string_id path);
+
+/** That of the event that was given first, which is the one that a view of a single column shows.
+ */
+const struct view_column *view_first_column(const struct view *view);
+
+/** @cost, from view_cost_of(), in the unit of @column. */
+static inline u64 view_column_weight(const struct view_column *column, struct cost cost)
+{
+	return string_equal(column->unit, "samples") ? cost.samples : cost.weight;
+}
+
+/** Replace @ret with the frames of the stack that ends in @node, from the root on. */
+void view_list_frames(const struct view *view, u32 node, id_vector *ret);

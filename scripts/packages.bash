@@ -5,6 +5,7 @@ BUILD_PACKAGES=(
 	gcc make autoconf automake pkg-config libc6-dev
 	libpfm4-dev libelf-dev libdw-dev libpopt-dev libzstd-dev zlib1g-dev liblzma-dev
 	libiberty-dev libjansson-dev libunistring-dev libdebuginfod-dev libbpf-dev clang
+	libprotobuf-c-dev protobuf-c-compiler
 )
 
 as_root() {
@@ -66,4 +67,12 @@ build_in() {
 	mkdir -p "$1"
 	[[ -f $1/Makefile ]] || (cd "$1" && "$top/configure" --quiet "${@:2}")
 	make -s -C "$1" -j "$(nproc)" >/dev/null
+}
+
+# Test tools that no distribution has are kept apart from the system.
+TOOLS_HOME=${XDG_CACHE_HOME:-$HOME/.cache}/opsample-tests
+NPM_HOME=$TOOLS_HOME/npm
+
+use_test_tools() {
+	export NPM_HOME PATH=$PATH:$TOOLS_HOME/gprof2dot/bin:$NPM_HOME/node_modules/.bin
 }

@@ -83,6 +83,13 @@ void binary_trim(struct binary *binary)
 	binary->elf = elf_begin(binary->fd, ELF_C_READ, NULL);
 }
 
+bool binary_has_build_id(const struct binary *binary, const char *build_id)
+{
+	const char *rest = string_after(build_id, binary->build_id);
+
+	return *binary->build_id && rest && !rest[strspn(rest, "0")];
+}
+
 /*
  * lld and mold pack segments tightly, so the first page of a mapping also holds the end of the
  * segment before, which has another bias. The mapping is that of the code it overlaps most.

@@ -32,6 +32,9 @@ DEFINE_AUTO(binary)
 /** Free the section data read so far, which ends all loans of it. */
 void binary_trim(struct binary *binary);
 
+/** An older perf pads a short @build_id with zeroes. */
+bool binary_has_build_id(const struct binary *binary, const char *build_id);
+
 /** What to add to an offset within a mapping of the file to get an address. False if none fits. */
 bool binary_offset_to_address(const struct binary *binary, u64 offset, u64 size, u64 *ret);
 

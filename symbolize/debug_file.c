@@ -82,3 +82,11 @@ struct binary *debug_file_find(struct binary *binary, int root, const char *path
 {
 	return debug_file_find_by_id(root, binary->build_id) ?: find_by_link(binary, root, path);
 }
+
+char *debug_file_in_perf_cache(const char *build_id, const char *name)
+{
+	AUTO_FREE char *in_home = string_format("%s/.debug", getenv("HOME") ?: "");
+
+	return string_format("%s/.build-id/%.2s/%s/%s", getenv("PERF_BUILDID_DIR") ?: in_home,
+			     build_id, build_id + strnlen(build_id, 2), name);
+}

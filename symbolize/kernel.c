@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "symbolize/bpf_programs.h"
+#include "symbolize/debug_file.h"
 #include "symbolize/elf_symbols.h"
 #include "symbolize/vmlinux.h"
 
@@ -43,6 +44,14 @@ struct kernel {
 	bool modules_may_be_stale;
 	long uevent_count;
 	VECTOR(struct generated) generated; // by address
+
+	// Of a recorded kernel.
+	char *kallsyms;
+	char *anchor;
+	u64 anchor_address;
+	u64 slide; // from its addresses to those of the symbols
+	bool is_recorded;
+	VECTOR(u64) module_starts;
 };
 
 struct kallsyms_line {
@@ -59,28 +68,71 @@ struct kernel *kernel_create_hidden(void)
 	return kernel;
 }
 
-int kernel_create(const char *vmlinux, const struct notes *notes, struct kernel **ret,
-		  struct error *error)
+static int create(const char *vmlinux, const char *build_id, const char *release,
+		  const struct notes *notes, struct kernel **ret, struct error *error)
 {
-	AUTO_FREE char *build_id = vmlinux_running_build_id();
 	struct binary *binary = NULL;
-	struct utsname system;
+	int err = vmlinux ? vmlinux_open(vmlinux, build_id, release, &binary, error) : 0;
 
-	uname(&system);
-	int err = vmlinux ? vmlinux_open(vmlinux, build_id, system.release, &binary, error) : 0;
 	if (err)
 		return err;
-
 	*ret = NEW(struct kernel);
 	**ret = (struct kernel){
 		.notes = notes,
 		.path = vmlinux ? realpath(vmlinux, NULL) ?: string_copy(vmlinux)
 				: string_copy(KALLSYMS),
-		.build_id = TAKE(build_id),
+		.build_id = string_copy(build_id),
 		.vmlinux = binary,
 		.text_start = NOMINAL_TEXT_START,
+		.kallsyms = string_copy(KALLSYMS),
 	};
 	return 0;
+}
+
+int kernel_create(const char *vmlinux, const struct notes *notes, struct kernel **ret,
+		  struct error *error)
+{
+	AUTO_FREE char *build_id = vmlinux_running_build_id();
+	struct utsname system;
+
+	uname(&system);
+	return create(vmlinux, build_id, system.release, notes, ret, error);
+}
+
+int kernel_create_recorded(const struct recorded_kernel *recorded, const struct notes *notes,
+			   struct kernel **ret, struct error *error)
+{
+	AUTO_FREE char *running = vmlinux_running_build_id();
+	struct utsname system;
+
+	uname(&system);
+
+	// In a pipe perf notes no build IDs.
+	bool is_running = *recorded->build_id ? string_equal(recorded->build_id, running)
+					      : string_equal(recorded->release, system.release);
+	int err = create(recorded->vmlinux, is_running ? running : recorded->build_id,
+			 recorded->release, notes, ret, error);
+
+	if (err)
+		return err;
+	(*ret)->is_recorded = true;
+	if (!is_running) {
+		free((*ret)->kallsyms);
+		(*ret)->kallsyms = debug_file_in_perf_cache(recorded->build_id, "kallsyms");
+	}
+	return 0;
+}
+
+void kernel_replay_anchor(struct kernel *kernel, const char *name, u64 address)
+{
+	free(kernel->anchor);
+	kernel->anchor = string_copy(name);
+	kernel->anchor_address = address;
+}
+
+void kernel_replay_module(struct kernel *kernel, u64 start)
+{
+	vector_push(&kernel->module_starts, start);
 }
 
 static void module_vector_deinit(module_vector *modules)
@@ -106,6 +158,9 @@ void kernel_destroy(struct kernel *kernel)
 	binary_destroy(kernel->vmlinux);
 	free(kernel->path);
 	free(kernel->build_id);
+	free(kernel->kallsyms);
+	free(kernel->anchor);
+	vector_deinit(&kernel->module_starts);
 	free(kernel);
 }
 
@@ -209,6 +264,8 @@ static void add_outside_core(struct kernel *kernel, const struct kallsyms_line *
 
 	if (module && string_equal(module->name, line->owner)) {
 		add_kallsym(&module->symbols, line, module->start + module->size - line->address);
+	} else if (kernel->is_recorded) {
+		return; // its generated code is in its records
 	} else if (string_after(line->name, "bpf_prog_")) {
 		// Unlisted code such as seccomp filters lies between programs, so sizes matter.
 		const struct bpf_function_size *known = table_find(&sizes->base, &line->address);
@@ -223,7 +280,7 @@ static void add_outside_core(struct kernel *kernel, const struct kallsyms_line *
 static void read_kallsyms(struct kernel *kernel, bool with_core)
 {
 	AUTO_TABLE bpf_function_sizes sizes = { MAP_OF(struct bpf_function_size, start) };
-	AUTO_FILE FILE *file = fopen(KALLSYMS, "re");
+	AUTO_FILE FILE *file = fdopen(file_open_regular(AT_FDCWD, kernel->kallsyms), "r");
 	AUTO_FREE char *text = NULL;
 	struct kallsyms_line line;
 	size_t capacity = 0;
@@ -232,6 +289,8 @@ static void read_kallsyms(struct kernel *kernel, bool with_core)
 	while (file && getline(&text, &capacity, file) > 0) {
 		if (!parse_kallsyms_line(text, &line))
 			continue;
+		if (kernel->anchor && line.address && string_equal(line.name, kernel->anchor))
+			kernel->slide = line.address - kernel->anchor_address;
 		if (line.owner)
 			add_outside_core(kernel, &line, &sizes);
 		else if (string_equal(line.name, "_stext"))
@@ -248,6 +307,28 @@ static long count_uevents(void)
 	return kernel_file_number("/sys/kernel/uevent_seqnum", 0);
 }
 
+/* Keep the modules that are where they were, and place a vmlinux by the recording alone. */
+static void fit_to_recording(struct kernel *kernel)
+{
+	bool is_same_boot = !kernel->slide && string_equal(kernel->kallsyms, KALLSYMS);
+	u64 linked;
+
+	vector_each(module, &kernel->modules) {
+		bool was_there = false;
+
+		vector_each(start, &kernel->module_starts)
+			was_there |= *start == module->start;
+		if (!is_same_boot || !was_there)
+			module->size = 0;
+	}
+	if (!kernel->anchor_address) {
+		kernel->running_text_start = 0;
+	} else if (kernel->vmlinux && elf_symbols_value(kernel->vmlinux, kernel->anchor, &linked)) {
+		kernel->running_text_start = kernel->anchor_address + kernel->text_start - linked;
+		kernel->slide = 0;
+	}
+}
+
 void kernel_load(struct kernel *kernel)
 {
 	if (kernel->is_loaded)
@@ -260,13 +341,20 @@ void kernel_load(struct kernel *kernel)
 	if (kernel->vmlinux) {
 		elf_symbols_read(kernel->vmlinux, NULL, NULL, &kernel->core);
 		elf_symbols_value(kernel->vmlinux, "_stext", &kernel->text_start);
-		binary_trim(kernel->vmlinux);
 	}
+	if (kernel->is_recorded)
+		fit_to_recording(kernel);
+	if (kernel->vmlinux)
+		binary_trim(kernel->vmlinux);
 	kernel->is_hidden = !kernel->running_text_start;
 	if (kernel->is_hidden)
 		note(kernel->notes,
-		     "the kernel hides its addresses, so its time shows as no-vmlinux; "
-		     "run as root, with kernel.kptr_restrict at 1 or 0");
+		     kernel->is_recorded
+			     ? "the recorded kernel's symbols are not to be had, so its time shows "
+			       "as no-vmlinux; run as root on that machine, or name its file with "
+			       "--vmlinux"
+			     : "the kernel hides its addresses, so its time shows as no-vmlinux; "
+			       "run as root, with kernel.kptr_restrict at 1 or 0");
 }
 
 /* Every load and unload of a module raises a uevent, and counting those is cheap. */
@@ -364,8 +452,8 @@ void kernel_find(struct kernel *kernel, u64 address, struct kernel_place *ret)
 	if (kernel->is_hidden)
 		*ret = (struct kernel_place){ KERNEL_HIDDEN, "/no-vmlinux",
 					      .function = "/no-vmlinux" };
-	else if (!find_in_core(kernel, address, ret) && !find_in_generated(kernel, address, ret) &&
-		 !find_in_module(kernel, address, ret))
+	else if (!find_in_core(kernel, address + kernel->slide, ret) &&
+		 !find_in_generated(kernel, address, ret) && !find_in_module(kernel, address, ret))
 		*ret = (struct kernel_place){ KERNEL_GENERATED, "[kernel]",
 					      .function = "[unknown]" };
 }

@@ -27,6 +27,23 @@ int kernel_create(const char *vmlinux, const struct notes *notes, struct kernel 
 
 /** A kernel of which every address is KERNEL_HIDDEN. */
 struct kernel *kernel_create_hidden(void);
+
+/** What a perf.data says of its kernel. The strings are empty where it does not. */
+struct recorded_kernel {
+	const char *release, *build_id;
+	const char *vmlinux; // or NULL
+};
+
+/** That kernel, by its vmlinux, as it runs here, or by perf's copy of its kallsyms; else hidden. */
+int kernel_create_recorded(const struct recorded_kernel *recorded, const struct notes *notes,
+			   struct kernel **ret, struct error *error);
+
+/** There, the symbol @name was at @address. Call before the first search. */
+void kernel_replay_anchor(struct kernel *kernel, const char *name, u64 address);
+
+/** And a module began at @start. It gets names if that boot is still running. */
+void kernel_replay_module(struct kernel *kernel, u64 start);
+
 void kernel_destroy(struct kernel *kernel);
 
 /** Read the symbols now. Otherwise the first search does. */

@@ -8,6 +8,7 @@ opsample_SOURCES = \
 	%D%/export.c \
 	%D%/flamegraph.c \
 	%D%/graph.c \
+	%D%/html.c \
 	%D%/info.c \
 	%D%/list.c \
 	%D%/main.c \

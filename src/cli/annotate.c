@@ -17,9 +17,7 @@ static const struct poptOption flags[] = {
 	FLAG_WITH("exclude-file", KEY_EXCLUDE_FILE, "GLOBS", "all but these source files"),
 	FLAG_WITH("objdump-params", KEY_OBJDUMP_PARAMS, "WORDS", "pass these to objdump"),
 	FLAG_GROUP(NULL, symbol_flags),
-	FLAG_GROUP("As in every view:", view_flags),
-	FLAG_GROUP("Help:", help_flags),
-	POPT_TABLEEND,
+	CLOSING_VIEW_FLAGS,
 };
 
 struct request {

@@ -5,20 +5,13 @@ static const struct poptOption flags[] = {
 	FLAG_WITH("output-file", 'o', "FILE", "the archive to write"),
 	FLAG("exclude-dependent", 'x', "leave out libraries, the kernel and modules"),
 	FLAG("list-files", 'l', "only list the images whose lines it would hold"),
-	FLAG_GROUP("As in every view:", view_flags),
-	FLAG_GROUP("Help:", help_flags),
-	POPT_TABLEEND,
+	CLOSING_VIEW_FLAGS,
 };
 
 struct request {
 	struct view_request common;
 	bool lists_files;
 };
-
-static void request_deinit(struct request *request)
-{
-	view_request_deinit(&request->common);
-}
 
 static int take_flag(void *context, int key, const char *value, struct error *error)
 {
@@ -76,8 +69,8 @@ static int write_archive(struct view_request *request)
 
 static int run(int argc, const char **argv)
 {
-	SCOPED(request)
-	struct request request = { .common.view = { .split = SPLIT_NONE, .wants_inlines = true } };
+	SCOPED_REQUEST struct request request = { .common.view = { .split = SPLIT_NONE,
+								   .wants_inlines = true } };
 	SCOPED(arguments) struct arguments arguments;
 	int status = arguments_parse(&arguments, &archive_command, argc, argv, take_flag, &request);
 	const char *path = request.common.output_path;

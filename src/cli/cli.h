@@ -21,8 +21,8 @@ struct command {
 };
 
 extern const struct command record_command, report_command, annotate_command, flamegraph_command,
-	graph_command, diff_command, export_command, info_command, archive_command, list_command,
-	doctor_command;
+	graph_command, html_command, diff_command, export_command, info_command, archive_command,
+	list_command, doctor_command;
 
 /** Up to a NULL. */
 extern const struct command *const commands[];

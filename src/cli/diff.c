@@ -18,9 +18,7 @@ static const struct poptOption flags[] = {
 		  "exit with 3 if a share grew by more points, beyond noise"),
 	FLAG_WITH("threshold", 't', "PCT", "leave out functions with less on both sides (0.5)"),
 	FLAG_GROUP(NULL, output_file_flags),
-	FLAG_GROUP("As in every view:", view_flags),
-	FLAG_GROUP("Help:", help_flags),
-	POPT_TABLEEND,
+	CLOSING_VIEW_FLAGS,
 };
 
 /* Each side reads the command line for itself, as it has a selection of its own. */

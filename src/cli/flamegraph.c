@@ -25,9 +25,7 @@ static const struct poptOption flags[] = {
 	FLAG("inverted", KEY_INVERTED, "hang the boxes from the top"),
 	FLAG_WITH("baseline", KEY_BASELINE, "FILE", "colour by the change since this recording"),
 	FLAG_GROUP(NULL, output_file_flags),
-	FLAG_GROUP("As in every view:", view_flags),
-	FLAG_GROUP("Help:", help_flags),
-	POPT_TABLEEND,
+	CLOSING_VIEW_FLAGS,
 };
 
 struct request {
@@ -35,11 +33,6 @@ struct request {
 	struct flamegraph_options options;
 	const char *baseline;
 };
-
-static void request_deinit(struct request *request)
-{
-	view_request_deinit(&request->common);
-}
 
 static int take_flag(void *context, int key, const char *value, struct error *error)
 {
@@ -110,7 +103,7 @@ static int draw_against_baseline(struct request *request)
 	old.view.selection.since = old.view.selection.until = 0;
 
 	int status = view_request_load(&old, NULL, &baseline);
-	if (status == GO_ON && old.output_path)
+	if (status == GO_ON)
 		status = view_request_protect_inputs(&old);
 	return status == GO_ON ? draw_flamegraph(&request->common, &request->options, baseline)
 			       : status;
@@ -118,15 +111,14 @@ static int draw_against_baseline(struct request *request)
 
 static int run(int argc, const char **argv)
 {
-	SCOPED(request) struct request request = { .common = FLAMEGRAPH_REQUEST };
+	SCOPED_REQUEST struct request request = { .common = FLAMEGRAPH_REQUEST };
 	SCOPED(arguments) struct arguments arguments;
 	int status =
 		arguments_parse(&arguments, &flamegraph_command, argc, argv, take_flag, &request);
 
-	if (status == GO_ON && !request.common.output_path && isatty(STDOUT_FILENO))
-		return cli_usage(
-			&flamegraph_command,
-			"a picture is no use on a terminal; write it to a file with -o FILE.svg");
+	if (status == GO_ON)
+		status = view_request_refuse_terminal(&request.common, &flamegraph_command,
+						      "FILE.svg");
 	if (status == GO_ON)
 		status = view_request_select(&request.common, &flamegraph_command, arguments.words,
 					     arguments.word_count);

@@ -1,17 +1,13 @@
 #include "report/graph.h"
 
-#include <spawn.h>
-#include <sys/wait.h>
-
+#include "base/child.h"
 #include "base/file.h"
 #include "src/cli/pictures.h"
 
 static const struct poptOption flags[] = {
 	FLAG_WITH("output-file", 'o', "FILE", "DOT, or by its ending SVG, PNG or PDF"),
 	FLAG_WITH("threshold", 't', "PCT", "leave out functions with a smaller total (0.5)"),
-	FLAG_GROUP("As in every view:", view_flags),
-	FLAG_GROUP("Help:", help_flags),
-	POPT_TABLEEND,
+	CLOSING_VIEW_FLAGS,
 };
 
 struct view_request graph_request(void)
@@ -38,21 +34,15 @@ static int run_dot(const char *format, const char *source, int output, struct er
 {
 	const char *words[] = { "dot", format, NULL };
 	AUTO_CLOSE int input = file_from_memory(source, strlen(source));
-	posix_spawn_file_actions_t actions;
-	int status = 0;
 	pid_t dot;
 
 	lseek(input, 0, SEEK_SET);
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
 
-	int err = -posix_spawnp(&dot, words[0], &actions, NULL, (char **)words, environ);
-	posix_spawn_file_actions_destroy(&actions);
+	int err = child_start(words, (int[]){ input, output, -1, -1 }, &dot);
 	if (err)
 		return fail(error, err, "cannot run dot: %s; install the package graphviz",
 			    strerror(-err));
-	if (waitpid(dot, &status, 0) == dot && status)
+	if (!child_succeeds(dot))
 		return fail(error, -EIO, "dot failed; try fewer functions, with --top");
 	return 0;
 }

@@ -11,20 +11,13 @@ static const struct poptOption flags[] = {
 	FLAG("missing-symbols", KEY_MISSING_SYMBOLS,
 	     "list the images that lack names, and how to get them"),
 	FLAG_GROUP(NULL, output_file_flags),
-	FLAG_GROUP("As in every view:", view_flags),
-	FLAG_GROUP("Help:", help_flags),
-	POPT_TABLEEND,
+	CLOSING_VIEW_FLAGS,
 };
 
 struct request {
 	struct view_request common;
 	bool json, missing_symbols;
 };
-
-static void request_deinit(struct request *request)
-{
-	view_request_deinit(&request->common);
-}
 
 static int take_flag(void *context, int key, const char *value, struct error *error)
 {
@@ -37,8 +30,7 @@ static int take_flag(void *context, int key, const char *value, struct error *er
 
 static int run(int argc, const char **argv)
 {
-	SCOPED(request)
-	struct request request = {
+	SCOPED_REQUEST struct request request = {
 		.common.view = { .split = SPLIT_NONE,
 				 .merged = BY_CPU | BY_TID | BY_TGID,
 				 .may_be_empty = true },

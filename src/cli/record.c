@@ -24,6 +24,7 @@ enum {
 	KEY_AS_USER,
 	KEY_FLAMEGRAPH,
 	KEY_GRAPH,
+	KEY_HTML,
 };
 
 static const struct poptOption target_flags[] = {
@@ -65,6 +66,7 @@ static const struct poptOption output_flags[] = {
 	FLAG_WITH("data", KEY_DATA, "FILE", "write this file instead"),
 	FLAG_WITH("flamegraph", KEY_FLAMEGRAPH, "FILE", "also draw a flame graph at the end"),
 	FLAG_WITH("graph", KEY_GRAPH, "FILE", "also draw a call graph: DOT, SVG, PNG or PDF"),
+	FLAG_WITH("html", KEY_HTML, "FILE", "also write the page with the heat map"),
 	FLAG("append", 'a', "add to the recording that is there"),
 	FLAG("separate-thread", 't', "make a column for each thread the default view"),
 	FLAG("separate-cpu", 'c', "make a column for each CPU the default view"),
@@ -84,7 +86,7 @@ static const struct poptOption flags[] = {
 
 struct request {
 	struct record_options options;
-	const char *flamegraph, *graph;
+	const char *flamegraph, *graph, *html;
 	bool is_quiet;
 	u32 trace_topics;
 };
@@ -293,6 +295,8 @@ static int take_flag(void *context, int key, const char *value, struct error *er
 		return cli_set_once("--flamegraph", &request->flamegraph, value, error);
 	case KEY_GRAPH:
 		return cli_set_once("--graph", &request->graph, value, error);
+	case KEY_HTML:
+		return cli_set_once("--html", &request->html, value, error);
 	case 'k':
 		return cli_set_once("--vmlinux", &options->vmlinux, value, error);
 	default:
@@ -363,14 +367,18 @@ static bool draw_pictures(const struct request *request)
 {
 	SCOPED(view_request) struct view_request flames = FLAMEGRAPH_REQUEST;
 	SCOPED(view_request) struct view_request calls = graph_request();
+	SCOPED(view_request) struct view_request page = HTML_REQUEST;
 	int failures = 0;
 
 	aim(&flames, &request->options, request->flamegraph);
 	aim(&calls, &request->options, request->graph);
+	aim(&page, &request->options, request->html);
 	if (request->flamegraph)
 		failures += draw_flamegraph(&flames, &(struct flamegraph_options){ 0 }, NULL);
 	if (request->graph)
 		failures += draw_graph(&calls);
+	if (request->html)
+		failures += draw_html(&page, NULL);
 	return !failures;
 }
 
@@ -386,7 +394,7 @@ static int record(struct request *request)
 		note(&observer.notes, "--as-user has nothing to do without sudo");
 
 	int err = check_writable(request->flamegraph, &error)
-			  ?: check_writable(request->graph, &error);
+			  ?: check_writable(request->graph, &error) ?: check_writable(request->html, &error);
 	if (!err)
 		err = recorder_run(options, &observer, &command_status, &error);
 	progress_clear(&progress);

@@ -38,9 +38,7 @@ static const struct poptOption column_flags[] = {
 static const struct poptOption flags[] = {
 	FLAG_GROUP("Which table:", table_flags),
 	FLAG_GROUP("Its rows and columns:", column_flags),
-	FLAG_GROUP("As in every view:", view_flags),
-	FLAG_GROUP("Help:", help_flags),
-	POPT_TABLEEND,
+	CLOSING_VIEW_FLAGS,
 };
 
 struct request {

@@ -5,7 +5,9 @@
 
 #include "base/units.h"
 #include "events/event_spec.h"
+#include "events/perf_data.h"
 #include "profile/session.h"
+#include "src/resolve/replay.h"
 
 enum {
 	KEY_SESSION_DIR = FIRST_VIEW_KEY,
@@ -26,7 +28,8 @@ enum {
 
 const struct poptOption view_flags[] = {
 	FLAG_WITH("session-dir", KEY_SESSION_DIR, "DIR", "read DIR/current.ops (./opsample_data)"),
-	FLAG_WITH("data", KEY_DATA, "FILE", "read this file; repeat it to merge; - is stdin"),
+	FLAG_WITH("data", KEY_DATA, "FILE",
+		  "read this recording, perf.data or text; repeat it to merge; - is stdin"),
 	FLAG_WITH("since", KEY_SINCE, "WHEN", "from a time ago (10m), or a date and time"),
 	FLAG_WITH("until", KEY_UNTIL, "WHEN", "up to then"),
 	FLAG_WITH("focus", KEY_FOCUS, "REGEX", "keep stacks with a matching frame"),
@@ -71,6 +74,20 @@ void view_request_deinit(struct view_request *request)
 	vector_deinit(&request->report.sort_keys);
 	string_list_deinit(&request->report.included);
 	string_list_deinit(&request->report.excluded);
+}
+
+void view_request_cleanup(void *request)
+{
+	view_request_deinit(request);
+}
+
+int view_request_refuse_terminal(const struct view_request *request, const struct command *command,
+				 const char *example)
+{
+	if (request->output_path || !isatty(STDOUT_FILENO))
+		return GO_ON;
+	return cli_usage(command, "this is no use on a terminal; write it to a file with -o %s",
+			 example);
 }
 
 /* A comma inside brackets belongs to a C++ name. opreport's "\," works too. */
@@ -292,11 +309,18 @@ static int find_inputs(struct view_request *request, struct error *error)
 static void die_of_shrunk_file(UNUSED int number)
 {
 	static const char message[] =
-		"opsample: a debug file shrank while it was being read; try again\n";
+		"opsample: a file shrank while it was being read; try again\n";
 
 	UNUSED ssize_t written = write(STDERR_FILENO, message, sizeof(message) - 1);
 
 	_exit(EXIT_FAILURE);
+}
+
+static int import(struct input *input, const struct view_options *options, const struct sink *sink,
+		  struct error *error)
+{
+	return perf_data_is(input) ? replay_perf_data(input, options->finder.vmlinux, sink, error)
+				   : 1;
 }
 
 int view_request_load(struct view_request *request, const struct visitor *listener,
@@ -304,7 +328,8 @@ int view_request_load(struct view_request *request, const struct visitor *listen
 {
 	struct error error;
 
-	signal(SIGBUS, die_of_shrunk_file); // libdw maps the files that it reads
+	signal(SIGBUS, die_of_shrunk_file); // libdw and the importers map the files that they read
+	request->view.import = import;
 	if (find_inputs(request, &error) ||
 	    view_create(&request->view, listener, &cli_notes, ret, &error))
 		return cli_fail(&error);
@@ -337,7 +362,7 @@ static bool is_same_file(const char *a, const char *b)
 int view_request_protect_inputs(const struct view_request *request)
 {
 	vector_each(input, &request->view.inputs) {
-		if (is_same_file(*input, request->output_path)) {
+		if (request->output_path && is_same_file(*input, request->output_path)) {
 			cli_say("%s is the recording being read; write to another file", *input);
 			return EXIT_FAILURE;
 		}
@@ -370,12 +395,17 @@ int view_output_close(struct view_output *output, int err, struct error *error)
 	int status = err ? cli_fail(error)
 			 : cli_finish_output(output->stream, output->file.path ?: "the output");
 
-	if (output->stream != stdout)
-		fclose(output->stream);
 	if (status == EXIT_SUCCESS && output_file_commit(&output->file, NULL, error))
 		status = cli_fail(error);
-	output_file_deinit(&output->file);
+	view_output_abandon(output);
 	return status;
+}
+
+void view_output_abandon(struct view_output *output)
+{
+	if (output->stream != stdout)
+		fclose(output->stream);
+	output_file_deinit(&output->file);
 }
 
 int view_request_begin(struct view_request *request, const struct arguments *arguments,

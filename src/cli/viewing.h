@@ -11,6 +11,9 @@ extern const struct poptOption view_flags[], output_file_flags[];
 /** opreport's flags that annotate takes as well. */
 extern const struct poptOption symbol_flags[];
 
+#define CLOSING_VIEW_FLAGS \
+	FLAG_GROUP("As in every view:", view_flags), FLAG_GROUP("Help:", help_flags), POPT_TABLEEND
+
 struct view_request {
 	struct view_options view;
 	struct report_options report;
@@ -20,6 +23,14 @@ struct view_request {
 };
 
 void view_request_deinit(struct view_request *request);
+
+/** For a command's own request, which starts with a view_request and owns nothing else. */
+#define SCOPED_REQUEST __attribute__((cleanup(view_request_cleanup)))
+void view_request_cleanup(void *request);
+
+/** Refuse to write to a terminal what is not for reading. Returns GO_ON or the exit status. */
+int view_request_refuse_terminal(const struct view_request *request, const struct command *command,
+				 const char *example);
 
 /** The flag_handler of the tables above. @request is a struct view_request. */
 int view_request_take_flag(void *request, int key, const char *value, struct error *error);
@@ -49,6 +60,7 @@ int view_output_open(struct view_output *output, const struct view_request *requ
 
 /** @err and @error are the outcome of the writing. Returns the exit status. */
 int view_output_close(struct view_output *output, int err, struct error *error);
+void view_output_abandon(struct view_output *output);
 
 /** Select by the words of @arguments, load, and open the output. Returns GO_ON or the exit status.
  */

@@ -1,7 +1,6 @@
 #include "src/record/source.h"
 
-#include <sys/resource.h>
-
+#include "base/file.h"
 #include "base/units.h"
 #include "src/unwind/arch.h"
 
@@ -79,12 +78,7 @@ static int take_output(void *bpf, u32 cpu, int fd)
 int source_init(struct source *source, const struct plan *plan, struct target *target,
 		struct tasks *tasks, const struct notes *notes, struct error *error)
 {
-	struct rlimit descriptors;
-
-	if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
-		descriptors.rlim_cur = descriptors.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &descriptors);
-	}
+	file_allow_many_open();
 	*source = (struct source){ target->options, notes, target, .tasks = tasks };
 
 	int err = load_bpf(source, plan, error);

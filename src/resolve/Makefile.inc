@@ -4,6 +4,7 @@ libopsample_a_SOURCES += \
 	%D%/opener.c %D%/opener.h \
 	%D%/procfs.c %D%/procfs.h \
 	%D%/publisher.c %D%/publisher.h \
+	%D%/replay.c %D%/replay.h \
 	%D%/resolver.c %D%/resolver.h \
 	%D%/space.c %D%/space.h \
 	%D%/tasks.c %D%/tasks.h

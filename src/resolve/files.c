@@ -165,7 +165,9 @@ struct mapped_file *files_get(struct files *files, const struct mapping_site *si
 	struct file_key key = {
 		.device = mapping->device,
 		.inode = is_vdso ? mapping->start > UINT32_MAX : mapping->inode,
-		.path_hash = hash_bytes(mapping->path, strlen(mapping->path)),
+		.path_hash =
+			hash_bytes(mapping->path, strlen(mapping->path)) +
+			hash_bytes(mapping->raw_build_id.at, cursor_left(&mapping->raw_build_id)),
 	};
 
 	if (!is_vdso && is_anonymous(mapping->path))
@@ -215,8 +217,9 @@ void files_load(struct files *files, struct mapped_file *file)
 			     file->binary
 				     ? "%s was overwritten while in use, so its functions have no "
 				       "names; replace such a file by renaming a new one over it"
-				     : "%s is gone or not readable, so its functions have no "
-				       "names; root can read it for as long as it is mapped",
+				     : "%s is gone, replaced or not readable, so its functions "
+				       "have no names; root can read it for as long as it is "
+				       "mapped",
 			     file->path);
 	}
 	file->is_loaded = true;

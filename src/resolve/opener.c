@@ -85,7 +85,35 @@ static int open_under_root_of(u32 pid, const struct mapping_site *site, enum rou
 	return open_if_mapped(root, site->mapping->path, site, route);
 }
 
-int opener_open_mapped(const struct mapping_site *site)
+static int open_if_same_build(const char *path, const char *build_id)
+{
+	AUTO(binary) struct binary *binary = NULL;
+
+	if (binary_open(AT_FDCWD, path, &binary) || !binary_has_build_id(binary, build_id))
+		return -ENOENT;
+	return TAKE_FD(binary->fd);
+}
+
+/* A mapping in a perf.data. perf keeps copies of the files whose build IDs it notes. */
+static int open_recorded(const struct mmap_record *mapping, const char *cached_name)
+{
+	AUTO_FREE char *cached = debug_file_in_perf_cache(mapping->build_id, cached_name);
+	struct stat status;
+
+	if (*mapping->build_id) {
+		int fd = open_if_same_build(mapping->path, mapping->build_id);
+
+		return fd < 0 ? open_if_same_build(cached, mapping->build_id) : fd;
+	}
+
+	AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, mapping->path);
+	return fd >= 0 && fstat(fd, &status) == 0 &&
+			       is_same_inode(fd, &status, mapping, ROUTE_OTHER_ROOT)
+		       ? TAKE_FD(fd)
+		       : -ENOENT;
+}
+
+static int open_live(const struct mapping_site *site)
 {
 	const struct mmap_record *mapping = site->mapping;
 	AUTO_FREE char *by_range =
@@ -107,12 +135,22 @@ int opener_open_mapped(const struct mapping_site *site)
 	return fd;
 }
 
+int opener_open_mapped(const struct mapping_site *site)
+{
+	return site->mapping->build_id ? open_recorded(site->mapping, "elf") : open_live(site);
+}
+
 struct binary *opener_find_debug_file(const struct mapping_site *site, struct binary *binary)
 {
-	AUTO_CLOSE int root = open_root(site->pid);
+	AUTO_CLOSE int root = site->mapping->build_id ? -1 : open_root(site->pid);
 	struct binary *debug = root < 0 ? NULL : debug_file_find(binary, root, site->mapping->path);
 
 	return debug ?: debug_file_find(binary, AT_FDCWD, site->mapping->path);
+}
+
+static size_t own_vdso_size(const Elf64_Ehdr *header)
+{
+	return header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
 }
 
 int opener_copy_vdso(const struct mapping_site *site)
@@ -121,6 +159,14 @@ int opener_copy_vdso(const struct mapping_site *site)
 	size_t size = MIN(mapping->size, MAX_VDSO_SIZE);
 	const void *ours = (const void *)getauxval(AT_SYSINFO_EHDR);
 
+	if (mapping->build_id) {
+		AUTO_CLOSE int copy =
+			ours ? file_from_memory(ours, MIN(size, own_vdso_size(ours))) : -1;
+		AUTO_FREE char *path = string_format("/proc/self/fd/%d", copy);
+		int fd = *mapping->build_id ? open_if_same_build(path, mapping->build_id) : -ENOENT;
+
+		return fd < 0 ? open_recorded(mapping, "vdso") : fd;
+	}
 	// All 64-bit processes have the one that we have, and ours cannot exit or be written over.
 	if (mapping->start > UINT32_MAX)
 		return ours ? file_from_memory(ours, size) : -ENOENT;

@@ -28,7 +28,7 @@ struct resolver *resolver_create(const struct resolver_config *config, struct pr
 	resolver->profile = profile;
 	resolver->kernel = kernel;
 	resolver->files = files_create(config->walker != WALKER_NONE, config->memory_limit, notes);
-	resolver->tasks = tasks_create(resolver->files, notes);
+	resolver->tasks = tasks_create(resolver->files, config->is_replay, notes);
 	resolver->namer = namer_create(profile, resolver->files, kernel);
 	resolver->walker = stack_walker_create();
 	resolver->publisher.notes = notes;
@@ -168,6 +168,23 @@ static enum stack_end walk_copy(struct resolver *resolver, const struct sample_r
 	return stack_end_of(walk->end);
 }
 
+/* What perf record -g leaves: the kernel's chain of frame pointers, and no registers. */
+static enum stack_end follow_bare_chain(struct resolver *resolver,
+					const struct sample_record *sample, size_t max_depth)
+{
+	struct code_map map = { resolver->space->generation, resolver, find_code };
+	struct addresses chain = sample->user_chain.count ? sample->user_chain
+							  : (struct addresses){ &sample->ip, 1 };
+
+	stack_walker_follow(resolver->walker, &map, chain.items, chain.count, max_depth,
+			    &resolver->walk);
+	if (resolver->walk.end != WALK_WHOLE &&
+	    chain.count + sample->kernel_chain.count >= resolver->config.max_chain)
+		return STACK_CUT_DEPTH;
+	return resolver->walk.end == WALK_UNMAPPED ? STACK_CUT_NO_RULE
+						   : stack_end_of(resolver->walk.end);
+}
+
 static bool kernel_is_in(struct resolver *resolver, struct addresses chain, const char *prefix)
 {
 	struct kernel_place place;
@@ -248,6 +265,8 @@ static enum stack_end walk_user(struct resolver *resolver, struct live_process *
 		return STACK_WHOLE;
 	if (is_from_bpf(sample))
 		return take_chain(resolver, process, record, max_depth);
+	if (!sample->registers && (sample->user_chain.count || sample->mode == MODE_USER))
+		return follow_bare_chain(resolver, sample, max_depth);
 	if (!sample->registers || has_no_user_stack(resolver, sample))
 		return STACK_WHOLE;
 

@@ -11,6 +11,7 @@ struct resolver_config {
 	u32 stack_size;
 	u32 max_chain;	     // where the kernel cuts its own chains
 	size_t memory_limit; // for symbols and unwind tables
+	bool is_replay;	     // the processes are those of a file, and /proc knows nothing of them
 };
 
 struct resolver;

@@ -18,7 +18,7 @@ struct tasks {
 	u64 generation;
 	u32 regions, versions;
 	u64 next_full_check;
-	bool has_noted_hidden_maps;
+	bool is_replay, has_noted_hidden_maps;
 };
 
 struct snapshot_reader {
@@ -27,11 +27,12 @@ struct snapshot_reader {
 	u32 tid;
 };
 
-struct tasks *tasks_create(struct files *files, const struct notes *notes)
+struct tasks *tasks_create(struct files *files, bool is_replay, const struct notes *notes)
 {
 	struct tasks *tasks = NEW(struct tasks);
 
 	tasks->files = files;
+	tasks->is_replay = is_replay;
 	tasks->notes = notes;
 	tasks->processes.base = MAP_OF(struct live_process, pid);
 	tasks->threads.base = MAP_OF(struct live_thread, tid);
@@ -173,7 +174,7 @@ static struct live_process *put_process(struct tasks *tasks, struct live_process
 struct live_process *tasks_adopt(struct tasks *tasks, u32 pid)
 {
 	struct process_status status = { .is_kernel = !is_real(pid) };
-	bool is_there = is_real(pid) && procfs_status(pid, &status);
+	bool is_there = !tasks->is_replay && is_real(pid) && procfs_status(pid, &status);
 	struct live_process *process =
 		put_process(tasks, (struct live_process){
 					   .pid = pid,
@@ -182,6 +183,7 @@ struct live_process *tasks_adopt(struct tasks *tasks, u32 pid)
 					   .is_kernel = status.is_kernel,
 					   .space = space_create(),
 					   .leader_has_exited = !is_there || status.has_ended,
+					   .awaits_executable = tasks->is_replay,
 				   });
 
 	if (is_there && !status.is_kernel)
@@ -247,7 +249,7 @@ struct live_thread *tasks_thread(struct tasks *tasks, const struct live_process 
 		return thread;
 	if (process->pid == PID_IDLE_OR_FOREIGN)
 		return put_thread(tasks, process->pid, tid, "swapper");
-	if (is_real(tid) && procfs_status(tid, &status))
+	if (!tasks->is_replay && is_real(tid) && procfs_status(tid, &status))
 		return put_thread(tasks, process->pid, tid, status.comm);
 
 	const struct live_thread *leader = table_find(&tasks->threads.base, &process->pid);
@@ -261,17 +263,20 @@ static void apply_fork(struct tasks *tasks, struct live_process *parent,
 		   tasks_thread(tasks, parent, record->parent.tid)->comm);
 	if (record->pid == parent->pid)
 		return;
-	put_process(tasks, (struct live_process){
-				   .pid = record->pid,
-				   .parent = parent->pid,
-				   .start_time = record->time,
-				   .is_kernel = parent->is_kernel,
-				   .executable = copy_if_any(parent->executable),
-				   .title = copy_if_any(parent->title),
-				   .cgroup = copy_if_any(parent->cgroup),
-				   .space = space_share(parent->space),
-				   .is_in_doubt = parent->snapshot != NULL,
-			   });
+	put_process(tasks,
+		    (struct live_process){
+			    .pid = record->pid,
+			    .parent = parent->pid,
+			    .start_time = record->time,
+			    .is_kernel = parent->is_kernel && record->time,
+			    .executable = copy_if_any(parent->executable),
+			    .title = copy_if_any(parent->title),
+			    .cgroup = copy_if_any(parent->cgroup),
+			    .space = record->time ? space_share(parent->space) : space_create(),
+			    .is_in_doubt = parent->snapshot != NULL,
+			    .awaits_executable =
+				    !record->time, // perf made it up, and lists its mappings next
+		    });
 }
 
 static void apply_exec(struct tasks *tasks, struct live_process *process)
@@ -310,7 +315,8 @@ void tasks_apply(struct tasks *tasks, const struct record *record)
 {
 	u32 pid = record->type == RECORD_FORK ? record->parent.pid : record->pid;
 	// Outside our PID namespace all processes have one number, so nothing is known of any.
-	struct live_process *process = is_real(pid) ? tasks_find(tasks, pid, record->time) : NULL;
+	struct live_process *process =
+		is_real(pid) || tasks->is_replay ? tasks_find(tasks, pid, record->time) : NULL;
 
 	if (!process) {
 		// A stranger's child may have got the number of a target that has ended.
@@ -337,7 +343,7 @@ void tasks_refresh_details(struct tasks *tasks, struct live_process *process, u6
 {
 	struct process_status status;
 
-	if (time < process->details_due || process->is_kernel)
+	if (time < process->details_due || process->is_kernel || tasks->is_replay)
 		return;
 	// A server's new worker sets its title soon after it starts.
 	process->details_interval = MIN(MAX(2 * process->details_interval, FIRST_DETAILS_INTERVAL),

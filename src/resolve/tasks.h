@@ -39,8 +39,8 @@ struct live_thread {
 
 struct tasks;
 
-/** @files is borrowed. */
-struct tasks *tasks_create(struct files *files, const struct notes *notes);
+/** @files is borrowed. With @is_replay the records are all that there is to go by. */
+struct tasks *tasks_create(struct files *files, bool is_replay, const struct notes *notes);
 void tasks_destroy(struct tasks *tasks);
 
 /** The process as of @time, or NULL if it is not followed. Valid until the next call here. */

@@ -41,4 +41,4 @@ EMBEDS_WALKER = %D%/bpf_walker.$(OBJEXT)
 $(EMBEDS_WALKER): %D%/walker.bpf.o
 
 EXTRA_DIST += %D%/walker.bpf.c
-CLEANFILES = %D%/walker.bpf.o
+CLEANFILES += %D%/walker.bpf.o

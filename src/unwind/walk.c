@@ -238,3 +238,13 @@ void stack_walker_splice(struct stack_walker *walker, const struct code_map *map
 		follow_chain(walker, map, chain, is_on_chain ? chain_size : 0, frame->pc_mask,
 			     max_depth, ret);
 }
+
+void stack_walker_follow(struct stack_walker *walker, const struct code_map *map, const u64 *chain,
+			 size_t chain_size, size_t max_depth, struct walk *ret)
+{
+	ret->pcs.count = 0;
+	ret->end = WALK_GOES_ON;
+	if (visit(walker, map, chain[0] | PC_EXACT, max_depth, ret))
+		follow_chain(walker, map, chain + 1, chain_size - 1, arch_pc_mask(), max_depth,
+			     ret);
+}

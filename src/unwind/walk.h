@@ -47,3 +47,7 @@ void stack_walker_walk(struct stack_walker *walker, const struct code_map *map, 
 void stack_walker_splice(struct stack_walker *walker, const struct code_map *map,
 			 struct frame *frame, const struct stack_copy *copy, const u64 *chain,
 			 size_t chain_size, size_t max_depth, struct walk *ret);
+
+/** The same with no copy at all. Here @chain begins with the pc, and is not empty. */
+void stack_walker_follow(struct stack_walker *walker, const struct code_map *map, const u64 *chain,
+			 size_t chain_size, size_t max_depth, struct walk *ret);

@@ -42,3 +42,19 @@ answer_prompt() {
 	ask "$session/alert/text" "$(jq -n --arg text "$1" '{$text}')"
 	ask "$session/alert/accept" '{}'
 }
+
+# drag ID FROM TO: across an element, in percent of its width.
+drag() {
+	ask "$session/actions" "$(evaluate "document.getElementById('$1').getBoundingClientRect()" | jq -c --argjson from "$2" --argjson to "$3" '
+		. as $box | def at($share): {type: "pointerMove", x: ($box.x + $box.width * $share / 100 | floor), y: ($box.y + 9 | floor)};
+		{actions: [{type: "pointer", id: "mouse", actions: [at($from), {type: "pointerDown", button: 0}, at($to), {type: "pointerUp", button: 0}]}]}')"
+}
+
+# type_into ID KEYS: with WebDriver's codes for the special ones.
+type_into() {
+	ask "$session/element/$(evaluate "document.getElementById('$1')" | jq -r '.[]')/value" "{\"text\": \"$2\"}"
+}
+
+text_of() {
+	evaluate "document.getElementById('$1').textContent"
+}

@@ -1,18 +1,7 @@
 # Flame graphs and call graphs, in the programs that show them.
 source "$BATS_TEST_DIRNAME/helpers.bash"
 source "$BATS_TEST_DIRNAME/browser.bash"
-
-MAIN='E|1|0|7|7|/opt/shop|/opt/shop|main|1|0'
-HOSTILE='</text><script>window.broken=1</script>]]>&amp;"\;'
-
-forge_shop() {
-	mkdir -p opsample_data
-	forge >opsample_data/current.ops <<-END
-		50|$MAIN|/opt/shop|parse|2|0|/proc/kallsyms|vfs_read|3|0
-		20|$MAIN|/opt/shop|parse|2|0
-		30|$MAIN|/opt/shop|walk|4|0|/opt/shop|walk|4|0|/opt/shop|step|5|0
-	END
-}
+source "$BATS_TEST_DIRNAME/shop.bash"
 
 # The rectangle of the first box of that name, in the browser.
 rect() {
@@ -21,10 +10,6 @@ rect() {
 
 width_of() {
 	evaluate "Math.round($(rect "$1").getBoundingClientRect().width)"
-}
-
-text_of() {
-	evaluate "document.getElementById('$1').textContent"
 }
 
 # attribute NAME ATTRIBUTE FILE: of the rectangle of the first box of that name.
@@ -121,12 +106,13 @@ attribute() {
 @test "a recording ends with its pictures, also on SIGINT" {
 	need_perf
 	start_target shares 20
-	start_recorder --pid "$pid" --flamegraph flames.svg --graph calls.svg
+	start_recorder --pid "$pid" --flamegraph flames.svg --graph calls.svg --html page.html
 	sleep 0.5
 	kill -INT "$recorder"
 	wait "$recorder"
 	between "$(attribute sixty width flames.svg)" 500 900
 	has '>sixty<' cat calls.svg
+	has '"name":"sixty"' cat page.html
 	run -3 opsample --flamegraph exit.svg sh -c 'shares 0.1; exit 3'
 	xmllint --noout exit.svg
 	refused 125 'create its folder first' opsample --flamegraph nowhere/x.svg touch ran

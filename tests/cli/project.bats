@@ -1,7 +1,7 @@
 # The project's own rules.
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
-COMMANDS=(record report annotate flamegraph graph diff export info archive list doctor)
+COMMANDS=(record report annotate flamegraph graph html diff export info archive list doctor)
 
 @test "no folder includes one above it" {
 	declare -A may_include=(

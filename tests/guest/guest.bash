@@ -4,12 +4,12 @@
 
 GUEST_FILES=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/opsample-tests
-SYSROOT=$CACHE/sysroot-arm64
 
 ARM64_PACKAGES=(
 	busybox-static libc6-dev libpfm4-dev libelf-dev libdw-dev libpopt-dev libzstd-dev liblzma-dev
-	libiberty-dev libjansson-dev libunistring-dev libcmocka-dev libbpf-dev libstdc++6
+	libiberty-dev libjansson-dev libunistring-dev libcmocka-dev libbpf-dev libstdc++6 libprotobuf-c-dev
 )
+SYSROOT=$CACHE/sysroot-arm64-$(cksum <<<"${ARM64_PACKAGES[*]}" | cut -d ' ' -f 1)
 
 # apt_for ARCHITECTURE PROGRAM ARGUMENT...: with package lists of its own, and nothing installed.
 apt_for() {

@@ -92,8 +92,13 @@ static void read_back(const void *bytes, size_t size, struct readback *back)
 	*back = (struct readback){ 0 };
 	profile_init(&back->profile);
 	lseek(fd, 0, SEEK_SET);
-	back->result = reader_read(fd, "it", &back->profile, &visitor, keep_notes(&back->notes),
-				   &(struct reading){ 0 }, &back->error);
+	struct input input;
+	struct sink sink = { &back->profile, &visitor, keep_notes(&back->notes),
+			     &(struct reading){ 0 } };
+
+	back->result = input_init(&input, fd, "it", &back->error)
+			       ?: reader_read(&input, &sink, &back->error);
+	input_deinit(&input);
 	profile_deinit(&back->profile);
 }
 

@@ -1,0 +1,103 @@
+/* A map of bpftrace: "@NAME[", keys among which a stack has a line for each frame, then "]: COUNT".
+ */
+#include "base/text.h"
+#include "profile/text_format.h"
+
+/* The bracket after "@NAME", or NULL. */
+static char *opening_of(char *text)
+{
+	char *bracket = text + strcspn(text, "[ :");
+
+	return text[0] == '@' && *bracket == '[' ? bracket : NULL;
+}
+
+static bool is_sign(char *line)
+{
+	return opening_of(skip_blanks(line));
+}
+
+/* Cut "]: VALUE" off @text and return the value, or NULL. */
+static char *cut_closing(char *text)
+{
+	char *bracket = strrchr(text, ']');
+
+	if (!bracket || bracket[1] != ':')
+		return NULL;
+	*bracket = '\0';
+	return skip_blanks(bracket + 2);
+}
+
+/* Of the keys beside the stack, the first word is taken for the comm, and the first number for the
+ * PID. */
+static void take_keys(struct text_reader *reader, const char *text)
+{
+	const struct profile *profile = reader->sink->profile;
+	const char *comm = profile_text(profile, profile->threads.rows[reader->sample.thread].comm);
+	u64 pid = profile_process_of(profile, reader->sample.thread)->pid, number;
+	SCOPED(string_list) string_list keys = { 0 };
+
+	string_list_split(&keys, text, ",");
+	vector_each(key, &keys) {
+		if (text_count(*key, &number))
+			pid = pid ?: number;
+		else if (!*comm)
+			comm = *key;
+	}
+	text_set_thread(reader, comm, pid, pid);
+}
+
+/* "FUNCTION+OFFSET", "0xADDRESS", or in the mode perf "ADDRESS FUNCTION+OFFSET (MODULE)". */
+static void add_frame(struct text_reader *reader, char *text)
+{
+	size_t digits = strspn(text, HEX_DIGITS);
+	bool is_kernel = string_after(text, "ffff") && digits == 16;
+	char *module = NULL;
+
+	if (digits && text[digits] == ' ') {
+		text = skip_blanks(text + digits);
+		if ((module = strstr(text, " (/")) || (module = strstr(text, " (["))) {
+			*module = '\0';
+			module += 2;
+			module[strlen(module) - string_ends_with(module, ")")] = '\0';
+		}
+	}
+
+	u64 offset = text_cut_offset(text);
+	text_add_frame(reader, text_location(reader, module,
+					     is_kernel ? IMAGE_KERNEL_GENERATED : IMAGE_UNKNOWN,
+					     text, offset));
+}
+
+static int take_line(struct text_reader *reader, char *line)
+{
+	char *text = skip_blanks(line), *opening = opening_of(text);
+	u64 count;
+
+	if (!opening && !reader->stack_line)
+		return 0; // the script's own prints, and its other maps
+	if (opening && reader->stack_line)
+		return text_refuse(
+			reader,
+			"the stack above it does not end in ']: COUNT'; mend or remove that");
+	if (opening) {
+		*opening = '\0';
+		text_set_event(reader, text[1] ? text + 1 : "samples", "samples");
+		reader->stack_line = reader->line_number;
+		text = opening + 1;
+	}
+
+	const char *value = cut_closing(text);
+	if (opening || value || *text == ',')
+		take_keys(reader, text);
+	else if (*text)
+		add_frame(reader, text);
+	if (!value)
+		return 0;
+	if (text_count(value, &count))
+		return text_end_stack(reader, count);
+	reader->stacks++; // so this is no banner
+	return text_refuse(reader,
+			   "the value is no whole number; fill the map with count() or sum()");
+}
+
+const struct text_format bpftrace_format = { "bpftrace's output", is_sign, take_line, true };

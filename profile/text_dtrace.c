@@ -1,0 +1,68 @@
+/* An aggregation of DTrace: perhaps a name, then MODULE`FUNCTION+0xOFFSET from the leaf on, then
+ * the count. */
+#include "profile/text_format.h"
+
+static bool is_frame(const char *text)
+{
+	const char *hex = string_after(text, "0x");
+
+	return (strchr(text, '`') && strchr(text, '`') < text + strcspn(text, " \t")) ||
+	       (hex && is_made_of(hex, HEX_DIGITS));
+}
+
+static bool is_sign(char *line)
+{
+	return is_frame(skip_blanks(line));
+}
+
+static bool is_kernel(const char *module)
+{
+	return string_equal(module, "vmlinux") || string_equal(module, "kernel") ||
+	       string_equal(module, "unix") || string_equal(module, "genunix") ||
+	       string_equal(module, "kallsyms");
+}
+
+static void add_frame(struct text_reader *reader, char *text)
+{
+	const char *module = strchr(text, '`') && is_frame(text) ? strsep(&text, "`") : NULL;
+	u64 offset = text_cut_offset(text);
+
+	text_add_frame(reader, text_location(reader, module,
+					     module && is_kernel(module) ? IMAGE_KERNEL_GENERATED
+									 : IMAGE_UNKNOWN,
+					     text, offset));
+}
+
+static int take_line(struct text_reader *reader, char *line)
+{
+	char *text = skip_blanks(line);
+	u64 count;
+
+	if (!*text)
+		return 0;
+	if (!reader->sample.event)
+		text_set_event(reader, "samples", "samples");
+	if (string_after(text, "CPU") && string_ends_with(text, "FUNCTION:NAME")) {
+		reader->heading_line = reader->line_number;
+		return 0;
+	}
+	if (text_count(text, &count))
+		return text_end_stack(reader, count);
+	if (is_frame(text) ||
+	    (reader->stack_line && text != line && !is_made_of(text, DIGITS ".,"))) {
+		add_frame(reader, text);
+		return 0;
+	}
+	if (string_after(text, "dtrace:") || string_equal(text, "^C"))
+		return 0;
+	if (reader->stack_line || text == line)
+		return text_refuse(reader, "it is neither a frame, as in 'libc.so`read+0x1f', nor "
+					   "a whole number; mend or remove it");
+	// A key before the stack, as in @[execname, ustack()]. Under the heading stands the probe
+	// that fired.
+	if (!reader->heading_line || !strchr(text, ':'))
+		text_set_thread(reader, text, 0, 0);
+	return 0;
+}
+
+const struct text_format dtrace_format = { "DTrace's output", is_sign, take_line, true };

@@ -1,0 +1,229 @@
+#include "report/html.h"
+
+#include "base/embed.h"
+#include "report/json.h"
+#include "report/palette.h"
+
+// Cells of time grow until a recording has no more than this many.
+#define MAX_CELLS 6000
+#define FIRST_CELL_LENGTH (10 * MILLISECOND)
+
+EMBED(page_markup, "report/page/page.html");
+EMBED(page_style, "report/page/page.css");
+EMBED(page_model, "report/page/model.js");
+EMBED(page_heat_map, "report/page/heat_map.js");
+EMBED(page_flames, "report/page/flames.js");
+EMBED(page_functions, "report/page/functions.js");
+EMBED(page_main, "report/page/main.js");
+
+/* What one thread spent in one stack during one cell. */
+struct slice {
+	u64 cell; // counted from the origin, and so below zero for an earlier file
+	u32 tally, thread;
+	struct cost cost;
+};
+
+struct html {
+	struct view *const *view;
+	TABLE(struct slice) slices;
+	u64 origin, began;
+	s64 cell_length;
+	s64 first, last; // times from the origin
+};
+
+struct function_key {
+	string_id name;
+	u32 kind;
+};
+
+struct html *html_create(struct view *const *view)
+{
+	struct html *html = NEW(struct html);
+
+	*html = (struct html){ view, .slices.base = MAP_OF(struct slice, thread),
+			       .cell_length = FIRST_CELL_LENGTH, .first = INT64_MAX,
+			       .last = INT64_MIN };
+	return html;
+}
+
+void html_destroy(struct html *html)
+{
+	if (html)
+		table_clear(&html->slices.base);
+	free(html);
+}
+
+static s64 divide_down(s64 value, s64 divisor)
+{
+	return value / divisor - (value % divisor < 0);
+}
+
+static void add_slice(struct html *html, const struct slice *slice)
+{
+	cost_add(&((struct slice *)table_get(&html->slices.base, slice))->cost, slice->cost);
+}
+
+/* 10, 20, 100, 200 ms and so on: each a multiple of the last, so that no cell is split. */
+static void widen_cells(struct html *html)
+{
+	AUTO_TABLE typeof(html->slices) narrow = html->slices;
+	s64 digit = html->cell_length;
+
+	while (digit >= 10)
+		digit /= 10;
+
+	s64 factor = digit == 1 ? 2 : 5;
+	html->cell_length *= factor;
+	html->slices.base = MAP_OF(struct slice, thread);
+	table_each(slice, &narrow) {
+		slice->cell = divide_down((s64)slice->cell, factor);
+		add_slice(html, slice);
+	}
+}
+
+static int begin_segment(void *context, const struct run *run)
+{
+	struct html *html = context;
+
+	html->began = run->began;
+	html->origin = html->origin ?: run->began;
+	return 0;
+}
+
+static int take_sample(void *context, const struct sample *sample)
+{
+	struct html *html = context;
+	const struct view *view = *html->view;
+	s64 time = (s64)(html->began + sample->time * MICROSECOND - html->origin) % (INT64_MAX / 4);
+
+	html->first = MIN(html->first, time);
+	html->last = MAX(html->last, time);
+	while ((html->last - html->first) / html->cell_length >= MAX_CELLS)
+		widen_cells(html);
+	add_slice(html, &(struct slice){ divide_down(time, html->cell_length), view->last_tally,
+					 sample->thread, view_cost_of(view, sample) });
+	return 0;
+}
+
+struct visitor html_listener(struct html *html)
+{
+	return (struct visitor){ html, begin_segment, .sample = take_sample };
+}
+
+static json_t *list_events(const struct view *view)
+{
+	json_t *events = json_array();
+
+	table_each(column, &view->columns) {
+		AUTO_FREE char *unit = text_escape(column->unit);
+
+		json_array_append_new(events,
+				      json_pack("{soss}", "name",
+						json_text(view, column->event_name), "unit", unit));
+	}
+	return events;
+}
+
+static json_t *list_threads(const struct view *view)
+{
+	json_t *threads = json_array();
+
+	table_each(thread, &view->profile.threads)
+		json_array_append_new(
+			threads,
+			json_pack("{sisiso}", "pid",
+				  (s32)view->profile.processes.rows[thread->process].pid, "tid",
+				  (s32)thread->tid, "comm", json_text(view, thread->comm)));
+	return threads;
+}
+
+/* For each box, how far back its parent is, and its function. Returns those functions. */
+static json_t *print_boxes(FILE *out, const struct flame_tree *tree)
+{
+	AUTO_TABLE TABLE(struct function_key) keys = { SET_OF(struct function_key) };
+	json_t *functions = json_array();
+
+	fputs("\"boxes\":[", out);
+	table_each(box, &tree->boxes) {
+		u32 id = box - tree->boxes.rows;
+
+		fprintf(out, "%s%u,%u", id ? "," : "", id - box->parent,
+			table_intern(&keys.base, &(struct function_key){ box->name, box->kind }));
+	}
+	table_each(key, &keys) {
+		const char *name = string_pool_text(&tree->names, key->name);
+		char color[sizeof("#rrggbb")];
+
+		snprintf(color, sizeof(color), "#%06x",
+			 palette_color(0, key->kind, name) & 0xffffff);
+		json_array_append_new(functions, json_pack("{sssiss}", "name", name, "kind",
+							   key->kind, "color", color));
+	}
+	fputs("],\n", out);
+	return functions;
+}
+
+static void print_slices(FILE *out, const struct html *html, const id_vector *leaves)
+{
+	const struct view *view = *html->view;
+	u64 first_cell = divide_down(html->first, html->cell_length);
+
+	fputs("\"slices\":[", out);
+	table_each(slice, &html->slices) {
+		u32 column = view->tallies.rows[slice->tally].column;
+
+		fprintf(out, "%s%" PRIu64 ",%u,%u,%u,%" PRIu64,
+			slice == html->slices.rows ? "" : ",", slice->cell - first_cell, column,
+			slice->thread, leaves->items[slice->tally],
+			view_column_weight(&view->columns.rows[column], slice->cost));
+	}
+	fputs("],\n", out);
+}
+
+static void print_data(FILE *out, const struct html *html, const char *title)
+{
+	const struct view *view = *html->view;
+	const struct run *run = &view->runs.items[0].run;
+	AUTO_FREE char *safe_title = text_escape(title ?: view_text(view, run->target));
+	SCOPED(flame_tree) struct flame_tree tree;
+	AUTO_VECTOR id_vector leaves = { 0 };
+	s64 first_cell = divide_down(html->first, html->cell_length);
+
+	flame_tree_init(&tree);
+	flame_tree_add(&tree, view, &(struct flame_growth){ .leaves = &leaves });
+	fputc('{', out);
+
+	json_t *functions = print_boxes(out, &tree);
+	print_slices(out, html, &leaves);
+	fputs("\"about\":", out);
+	json_print_compact(
+		out,
+		json_object_of((struct json_member[]){
+			{ "title", json_string(safe_title) },
+			{ "host", json_text(view, run->host) },
+			{ "origin", json_count(html->origin / MILLISECOND) },
+			{ "firstCell", json_integer(first_cell) },
+			{ "cellCount", json_integer(divide_down(html->last, html->cell_length) -
+						    first_cell + 1) },
+			{ "cellMilliseconds", json_count(html->cell_length / MILLISECOND) },
+			{ "firstEvent", json_count(view_first_column(view) - view->columns.rows) },
+			{ "events", list_events(view) },
+			{ "threads", list_threads(view) },
+			{ "functions", functions },
+			{ 0 },
+		}));
+	fputc('}', out);
+}
+
+void html_write(FILE *out, struct html *html, const char *title)
+{
+	const char *head_end = strstr(page_markup, "</head>"),
+		   *body_end = strstr(page_markup, "</body>");
+
+	fprintf(out, "%.*s<style>\n%s</style>\n%.*s<script id=\"data\" type=\"application/json\">",
+		(int)(head_end - page_markup), page_markup, page_style, (int)(body_end - head_end),
+		head_end);
+	print_data(out, html, title);
+	fprintf(out, "</script>\n<script>\n'use strict';\n%s%s%s%s%s</script>\n%s", page_model,
+		page_heat_map, page_flames, page_functions, page_main, body_end);
+}

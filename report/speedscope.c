@@ -1,0 +1,121 @@
+/* speedscope's JSON: a sampled profile for each owner, the heaviest first. Its arrays are streamed.
+ */
+#include "report/export.h"
+#include "report/json.h"
+
+struct owner {
+	string_id name;
+	u64 weight;
+	id_vector steps;
+};
+
+void speedscope_deinit(struct speedscope *speedscope)
+{
+	vector_deinit(&speedscope->steps);
+}
+
+static int take_sample(void *context, const struct sample *sample)
+{
+	struct speedscope *speedscope = context;
+	const struct view *view = *speedscope->view;
+
+	if (!speedscope->steps.count || vector_last(&speedscope->steps)->tally != view->last_tally)
+		vector_push(&speedscope->steps, { .tally = view->last_tally });
+	cost_add(&vector_last(&speedscope->steps)->cost, view_cost_of(view, sample));
+	return 0;
+}
+
+struct visitor speedscope_listener(struct speedscope *speedscope)
+{
+	return (struct visitor){ speedscope, .sample = take_sample };
+}
+
+/* Frame 0, which is nothing in a view, marks a cut. */
+static json_t *list_frames(const struct view *view)
+{
+	json_t *frames = json_pack("[{ss}]", "name", "[cut]");
+
+	for (u32 id = 1; id < view->frames.frames.count; id++)
+		json_array_append_new(frames,
+				      json_pack("{soso}", "name",
+						json_text(view, view_frame(view, id)->name), "file",
+						json_text(view, view_image(view, id)->path)));
+	return frames;
+}
+
+static void print_stack(FILE *out, const struct view *view, const struct tally *tally,
+			id_vector *frames)
+{
+	view_list_frames(view, tally->node, frames);
+	fputs(tally->is_cut ? "[0," : "[", out);
+	vector_each(frame, frames)
+		fprintf(out, frame == frames->items ? "%u" : ",%u", *frame);
+	fputc(']', out);
+}
+
+static void print_profile(FILE *out, const struct speedscope *speedscope,
+			  const struct view_column *column, const struct owner *owner)
+{
+	const struct view *view = *speedscope->view;
+	bool is_known_unit =
+		string_equal(column->unit, "nanoseconds") || string_equal(column->unit, "bytes");
+	AUTO_VECTOR id_vector frames = { 0 };
+
+	fprintf(out,
+		"{\"type\":\"sampled\",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64
+		",\"name\":",
+		is_known_unit ? column->unit : "none", owner->weight);
+	json_print_compact(out, json_text(view, owner->name ?: column->event_name));
+	fputs(",\"samples\":[", out);
+	vector_each(step, &owner->steps) {
+		fputs(step == owner->steps.items ? "" : ",", out);
+		print_stack(out, view, &view->tallies.rows[speedscope->steps.items[*step].tally],
+			    &frames);
+	}
+	fputs("],\"weights\":[", out);
+	vector_each(step, &owner->steps)
+		fprintf(out, "%s%" PRIu64, step == owner->steps.items ? "" : ",",
+			view_column_weight(column, speedscope->steps.items[*step].cost));
+	fputs("]}", out);
+}
+
+static int compare_owners(const void *left, const void *right, void *owners)
+{
+	return COMPARE(((struct owner *)owners)[*(const u32 *)right].weight,
+		       ((struct owner *)owners)[*(const u32 *)left].weight);
+}
+
+void speedscope_write(FILE *out, struct speedscope *speedscope)
+{
+	const struct view *view = *speedscope->view;
+	const struct view_column *column = view_first_column(view);
+	AUTO_TABLE TABLE(struct owner) owners = { MAP_OF(struct owner, name) };
+
+	vector_each(step, &speedscope->steps) {
+		const struct tally *tally = &view->tallies.rows[step->tally];
+
+		if (&view->columns.rows[tally->column] != column)
+			continue;
+
+		struct owner *owner = table_get(&owners.base, &tally->owner);
+		owner->weight += view_column_weight(column, step->cost);
+		vector_push(&owner->steps, step - speedscope->steps.items);
+	}
+
+	AUTO_VECTOR id_vector order = id_vector_counting(owners.count);
+	vector_sort_with(&order, compare_owners, owners.rows);
+
+	fputs("{\"$schema\":\"https://www.speedscope.app/"
+	      "file-format-schema.json\",\"exporter\":\"opsample\",\"name\":",
+	      out);
+	json_print_compact(out, json_text(view, view->runs.items[0].run.target));
+	fputs(",\"shared\":{\"frames\":", out);
+	json_print_compact(out, list_frames(view));
+	fputs("},\"profiles\":[", out);
+	vector_each(id, &order) {
+		fputs(id == order.items ? "" : ",\n", out);
+		print_profile(out, speedscope, column, &owners.rows[*id]);
+		vector_deinit(&owners.rows[*id].steps);
+	}
+	fputs("]}\n", out);
+}

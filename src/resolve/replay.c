@@ -1,0 +1,240 @@
+#include "src/resolve/replay.h"
+
+#include <sys/utsname.h>
+
+#include "base/file.h"
+#include "events/event_names.h"
+#include "events/perf_data.h"
+#include "src/resolve/resolver.h"
+#include "src/unwind/arch.h"
+
+#define KERNEL_IMAGE "[kernel.kallsyms]"
+#define MAX_DEPTH 8192
+
+struct replay {
+	const struct sink *sink;
+	struct perf_data *data;
+	struct kernel *kernel; // the resolver's
+	struct resolver *resolver;
+	id_vector events; // their rows
+	bool is_our_machine, is_our_kernel;
+	u64 first_time, last_time;
+};
+
+static void replay_deinit(struct replay *replay)
+{
+	resolver_destroy(replay->resolver);
+	perf_data_destroy(replay->data);
+	vector_deinit(&replay->events);
+}
+
+static u32 add_event(struct profile *profile, const struct perf_data_event *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+	const struct generic_event *generic = generic_events;
+
+	while (generic->name && (generic->type != attr->type || generic->config != attr->config))
+		generic++;
+
+	AUTO_FREE char *raw = string_format("r%llx", attr->config);
+	const char *given = event->name && *event->name ? event->name : raw;
+	bool is_clock = generic->name && generic->pace == PACE_NANOSECONDS;
+
+	return profile_add(
+		profile, events, .name = profile_string(profile, generic->name ?: given),
+		.description = profile_string(profile, generic->description ?: "Recorded by perf"),
+		.mask_description = profile_string(profile, "No unit mask"),
+		.unit = profile_string(profile, is_clock ? "nanoseconds" : "events"),
+		.flags = (attr->exclude_user ? 0 : EVENT_COUNTS_USER) |
+			 (attr->exclude_kernel ? 0 : EVENT_COUNTS_KERNEL) |
+			 (attr->precise_ip ? EVENT_PRECISE : 0),
+		.type = attr->type, .config = attr->config,
+		.period = !attr->freq ? attr->sample_period
+			  : is_clock  ? SECOND / MAX(attr->sample_freq, 1)
+				      : 1);
+}
+
+static struct resolver_config configure(const struct replay *replay)
+{
+	struct resolver_config config = { .max_depth = MAX_DEPTH,
+					  .max_chain = PERF_MAX_STACK_DEPTH,
+					  .memory_limit = SIZE_MAX,
+					  .is_replay = true };
+
+	vector_each(event, &replay->data->events) {
+		const struct perf_event_attr *attr = &event->attr;
+
+		if (attr->sample_type & PERF_SAMPLE_CALLCHAIN) {
+			config.walker = config.walker ?: WALKER_FP;
+			config.max_chain = attr->sample_max_stack ?: config.max_chain;
+		}
+		if (attr->sample_type & PERF_SAMPLE_STACK_USER) {
+			config.walker = WALKER_COPY;
+			config.stack_size = attr->sample_stack_user;
+		}
+	}
+	return config;
+}
+
+/* Keep those of the sampled @registers that our walker takes. False if it takes others too. */
+static bool pick_registers(const u64 *registers, u64 sampled, u64 *ret)
+{
+	if (arch_sampled_registers & ~sampled)
+		return false;
+	for (; sampled; sampled &= sampled - 1, registers++)
+		if (arch_sampled_registers & sampled & -sampled)
+			*ret++ = *registers;
+	return true;
+}
+
+static u64 elapsed(const struct replay *replay, u64 time)
+{
+	return (time - MIN(time, replay->first_time)) / MICROSECOND;
+}
+
+static int take_sample(struct replay *replay, struct live_process *process, struct record record)
+{
+	const struct perf_event_attr *attr = &replay->data->events.items[record.sample.event].attr;
+	u64 registers[64];
+	struct sample sample;
+
+	if (record.sample.registers)
+		record.sample.registers =
+			replay->is_our_machine && pick_registers(record.sample.registers,
+								 attr->sample_regs_user, registers)
+				? registers
+				: NULL;
+	record.sample.raw = (struct cursor){ 0 }; // a tracepoint's, not our BPF walker's
+	resolver_resolve(replay->resolver, process, &record, &sample);
+	sample.time = elapsed(replay, record.time);
+	sample.event = replay->events.items[record.sample.event];
+	sample.weight = record.sample.period;
+	return VISIT(replay->sink->visitor, sample, &sample);
+}
+
+static int remark(struct replay *replay, u64 time, enum remark_kind kind, u64 value)
+{
+	return VISIT(replay->sink->visitor, remark,
+		     (&(struct remark){ elapsed(replay, time), value, .kind = kind }));
+}
+
+static void take_kernel_mapping(struct replay *replay, const struct mmap_record *mapping)
+{
+	const char *anchor = string_after(mapping->path, KERNEL_IMAGE);
+
+	if (anchor)
+		kernel_replay_anchor(replay->kernel, anchor, mapping->offset);
+	else
+		kernel_replay_module(replay->kernel, mapping->start);
+}
+
+static void take_user_mapping(struct replay *replay, struct record record)
+{
+	struct mmap_record *mapping = &record.mmap;
+
+	// Without a build ID to look for, the vdso of the same kernel is as good as a live one.
+	if (replay->is_our_kernel && !*mapping->build_id && string_equal(mapping->path, "[vdso]") &&
+	    mapping->start > UINT32_MAX)
+		mapping->build_id = NULL;
+	resolver_apply(replay->resolver, &record);
+}
+
+static int take_record(struct replay *replay, const struct record *record)
+{
+	struct tasks *tasks = resolver_tasks(replay->resolver);
+	u32 pid = record->type == RECORD_FORK ? record->parent.pid : record->pid;
+	struct live_process *process =
+		tasks_find(tasks, pid, record->time) ?: tasks_adopt(tasks, pid);
+
+	if (record->type == RECORD_SAMPLE)
+		return take_sample(replay, process, *record);
+	if (record->type == RECORD_LOST)
+		return remark(replay, record->time, REMARK_LOST, record->lost);
+	if (record->type == RECORD_THROTTLE)
+		return remark(replay, record->time, REMARK_THROTTLED, 1);
+	if (record->type == RECORD_MMAP && record->mmap.is_kernel)
+		take_kernel_mapping(replay, &record->mmap);
+	else if (record->type != RECORD_MMAP)
+		resolver_apply(replay->resolver, record);
+	else if (!record->mmap.is_data)
+		take_user_mapping(replay, *record);
+	return 0;
+}
+
+static int begin(struct replay *replay, const struct input *input, u32 max_depth)
+{
+	const struct perf_data_host *host = &replay->data->host;
+	struct profile *profile = replay->sink->profile;
+
+	vector_each(event, &replay->data->events)
+		vector_push(&replay->events, add_event(profile, event));
+	// What perf makes up from /proc has no time.
+	vector_each(entry, &replay->data->entries) {
+		replay->first_time = replay->first_time ?: entry->time;
+		replay->last_time = entry->time;
+	}
+
+	struct run run = {
+		.began = input->modified -
+			 MIN(input->modified, replay->last_time - replay->first_time),
+		.command = profile_string(profile, host->command),
+		.target = profile_string(profile, input->name),
+		.host = profile_string(profile, host->name),
+		.kernel = profile_string(profile, host->kernel),
+		.machine = profile_string(profile, host->machine),
+		.cpu_model =
+			profile_string(profile, *host->cpu_model ? host->cpu_model : "unknown"),
+		.cpu_count = host->cpu_count,
+		.max_depth = max_depth,
+	};
+	return VISIT(replay->sink->visitor, begin_segment, &run);
+}
+
+static int prepare(struct replay *replay, const struct input *input, const char *vmlinux,
+		   struct error *error)
+{
+	const struct perf_data_host *host = &replay->data->host;
+	const struct notes *notes = replay->sink->notes;
+	struct resolver_config config = configure(replay);
+	struct recorded_kernel recorded = { host->kernel,
+					    perf_data_build_id(replay->data, KERNEL_IMAGE),
+					    vmlinux };
+	struct utsname system;
+
+	uname(&system);
+	replay->is_our_machine = !*host->machine || string_equal(host->machine, system.machine);
+	replay->is_our_kernel =
+		replay->is_our_machine && string_equal(host->kernel, system.release);
+	if (!replay->is_our_machine && config.walker == WALKER_COPY)
+		note(notes,
+		     "%s is from %s, so its stack copies cannot be unwound here; run 'opsample "
+		     "archive' on such a machine",
+		     input->name, host->machine);
+	if (!replay->data->is_finished)
+		note(notes,
+		     "%s is unfinished (still being recorded, or cut short); showing what it holds",
+		     input->name);
+
+	int err = kernel_create_recorded(&recorded, notes, &replay->kernel, error);
+	if (err)
+		return err;
+	file_allow_many_open();
+	replay->resolver = resolver_create(&config, replay->sink->profile, replay->kernel, notes);
+	return begin(replay, input, config.walker == WALKER_NONE ? 0 : config.max_depth);
+}
+
+int replay_perf_data(struct input *input, const char *vmlinux, const struct sink *sink,
+		     struct error *error)
+{
+	SCOPED(replay) struct replay replay = { .sink = sink };
+	struct record record;
+	int err = perf_data_create(input, &replay.data, error)
+			  ?: prepare(&replay, input, vmlinux, error);
+
+	while (!err && perf_data_next(replay.data, &record))
+		err = take_record(&replay, &record);
+	sink->reading->bytes += cursor_left(&input->mapped);
+	if (!err)
+		err = remark(&replay, replay.last_time, REMARK_PROGRESS, 0);
+	return err ?: VISIT(sink->visitor, end_segment, replay.data->is_finished);
+}
