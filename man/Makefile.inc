@@ -1,4 +1,14 @@
-dist_man_MANS = %D%/opsample.1 %D%/opsample-record.1 %D%/opsample-report.1 \
-	%D%/opsample-annotate.1 %D%/opsample-flamegraph.1 %D%/opsample-graph.1 \
-	%D%/opsample-diff.1 %D%/opsample-export.1 %D%/opsample-info.1 \
-	%D%/opsample-archive.1 %D%/opsample-list.1 %D%/opsample-doctor.1
+dist_man_MANS = \
+	%D%/opsample-annotate.1 \
+	%D%/opsample-archive.1 \
+	%D%/opsample-diff.1 \
+	%D%/opsample-doctor.1 \
+	%D%/opsample-export.1 \
+	%D%/opsample-flamegraph.1 \
+	%D%/opsample-graph.1 \
+	%D%/opsample-html.1 \
+	%D%/opsample-info.1 \
+	%D%/opsample-list.1 \
+	%D%/opsample-record.1 \
+	%D%/opsample-report.1 \
+	%D%/opsample.1

@@ -142,7 +142,7 @@ int procfs_mappings(u32 pid, void (*take)(void *context, const struct mmap_recor
 		    void *context)
 {
 	AUTO_FREE char *text = kernel_file_text("/proc/%u/maps", pid);
-	struct mmap_record mapping;
+	struct mmap_record mapping = { 0 };
 
 	if (!text)
 		return -errno;

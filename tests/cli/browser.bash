@@ -1,5 +1,5 @@
 # Drives headless Chromium through ChromeDriver, on loopback.
-source "$BATS_TEST_DIRNAME/../servers.bash"
+source "$(dirname "${BASH_SOURCE[0]}")/../servers.bash"
 
 # ask PATH [JSON]: prints the value that the driver answers with.
 ask() {
