@@ -20,6 +20,7 @@ include symbolize/Makefile.inc
 include report/Makefile.inc
 include src/unwind/Makefile.inc
 include src/resolve/Makefile.inc
+include src/probe/Makefile.inc
 include src/record/Makefile.inc
 include src/cli/Makefile.inc
 include man/Makefile.inc

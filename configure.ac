@@ -43,6 +43,10 @@ MAY_USE([libdebuginfod], [DEBUGINFOD], [libdebuginfod], [--debuginfod])
 AS_IF([test "$have_libdebuginfod" = yes],
 	[AC_DEFINE([HAVE_LIBDEBUGINFOD], [1], [Define to fetch debug files.])])
 
+MAY_USE([capstone], [CAPSTONE], [capstone >= 4], [return probes that survive exceptions on x86-64])
+AS_IF([test "$have_capstone" = yes],
+	[AC_DEFINE([HAVE_CAPSTONE], [1], [Define to find the returns in x86-64 code.])])
+
 MAY_USE([libbpf], [LIBBPF], [libbpf >= 1.0], [the BPF walker])
 AC_ARG_VAR([CLANG], [the clang that compiles the BPF walker])
 AC_CHECK_PROGS([CLANG], [clang])

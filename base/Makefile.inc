@@ -11,6 +11,7 @@ libopsample_a_SOURCES += \
 	%D%/file.c %D%/file.h \
 	%D%/gzip.c %D%/gzip.h \
 	%D%/input.c %D%/input.h \
+	%D%/library.h \
 	%D%/output_file.c %D%/output_file.h \
 	%D%/string_pool.c %D%/string_pool.h \
 	%D%/table.c %D%/table.h \

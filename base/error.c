@@ -11,6 +11,7 @@ void error_format(struct error *error, const char *format, ...)
 	vsnprintf(fresh.text, sizeof(fresh.text), format, arguments);
 	va_end(arguments);
 	*error = fresh;
+	error->excerpt[0] = '\0';
 }
 
 void note(const struct notes *notes, const char *format, ...)
@@ -24,4 +25,10 @@ void note(const struct notes *notes, const char *format, ...)
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	notes->take(notes->context, text);
+}
+
+void error_point_at(struct error *error, const char *input, size_t length, size_t column)
+{
+	snprintf(error->excerpt, sizeof(error->excerpt), "%.*s", (int)length, input);
+	error->column = column;
 }

@@ -6,9 +6,14 @@
 /** Why something failed, as "the cause; the fix". */
 struct error {
 	char text[1024];
+	char excerpt[128]; // of the input that is wrong, or empty
+	size_t column;	   // the byte of it that is
 };
 
 void error_format(struct error *error, const char *format, ...) PRINTF(2, 3);
+
+/** After that, add at most @length bytes of @input. */
+void error_point_at(struct error *error, const char *input, size_t length, size_t column);
 
 /** Fill @error and yield @code, a negative errno. */
 #define fail(error, code, ...)                    \

@@ -5,6 +5,9 @@
 
 #include "base/buffer.h"
 
+#define MAX_NEAR_MATCHES 5
+#define MAX_NEAR_LENGTH 120
+
 void string_list_deinit(string_list *list)
 {
 	vector_each(text, list)
@@ -134,4 +137,53 @@ void nearest_offer(struct nearest *nearest, const char *name)
 		nearest->best = name;
 		nearest->distance = distance;
 	}
+}
+
+void near_matches_deinit(struct near_matches *near)
+{
+	vector_each(match, &near->matches)
+		free(match->name);
+	vector_deinit(&near->matches);
+	free(near->text);
+}
+
+void near_matches_offer(struct near_matches *near, const char *name)
+{
+	if (strlen(name) > MAX_NEAR_LENGTH)
+		return;
+
+	size_t distance = edit_distance(near->wanted, name), at = 0;
+	if (strcasestr(name, near->wanted))
+		distance = howmany(distance, 8);
+	for (; at < near->matches.count && near->matches.items[at].distance <= distance; at++)
+		if (string_equal(near->matches.items[at].name, name))
+			return;
+	if (at == MAX_NEAR_MATCHES)
+		return;
+	if (near->matches.count == MAX_NEAR_MATCHES)
+		free(near->matches.items[--near->matches.count].name);
+	vector_reserve(&near->matches, MAX_NEAR_MATCHES);
+	memmove(near->matches.items + at + 1, near->matches.items + at,
+		(near->matches.count++ - at) * sizeof(struct near_match));
+	near->matches.items[at] = (struct near_match){ string_copy(name), distance };
+}
+
+const char *near_matches_text(struct near_matches *near)
+{
+	AUTO_VECTOR string_list names = { 0 };
+
+	vector_each(match, &near->matches)
+		vector_push(&names, match->name);
+	free(near->text);
+	near->text = string_list_join(&names, ", ");
+	return names.count ? near->text : "none";
+}
+
+const char *string_after_any(const char *text, const char *const *prefixes)
+{
+	const char *rest = NULL;
+
+	while (*prefixes && !(rest = string_after(text, *prefixes++)))
+		;
+	return rest;
 }

@@ -38,3 +38,26 @@ struct nearest {
 };
 
 void nearest_offer(struct nearest *nearest, const char *name);
+
+struct near_match {
+	char *name;
+	size_t distance;
+};
+
+/** The same for a few names. Those that hold the wanted one count as near. Set @wanted. */
+struct near_matches {
+	const char *wanted;
+	VECTOR(struct near_match) matches; // nearest first
+	char *text;
+};
+
+void near_matches_deinit(struct near_matches *near);
+void near_matches_offer(struct near_matches *near, const char *name);
+
+/** As a list with commas, borrowed. */
+const char *near_matches_text(struct near_matches *near);
+
+/** What follows the first of @prefixes, which end with NULL, that @text starts with; or NULL. */
+const char *string_after_any(const char *text, const char *const *prefixes);
+#define STRING_AFTER_ANY(text, ...) \
+	string_after_any(text, (const char *const[]){ __VA_ARGS__, NULL })

@@ -22,3 +22,11 @@ id_vector id_vector_counting(u32 count)
 		vector_push(&ids, id);
 	return ids;
 }
+
+bool address_vector_contains(const address_vector *addresses, u64 address)
+{
+	vector_each(item, addresses)
+		if (*item == address)
+			return true;
+	return false;
+}

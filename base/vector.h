@@ -10,6 +10,7 @@
 	}
 
 typedef VECTOR(u32) id_vector;
+typedef VECTOR(u64) address_vector;
 
 /** Free a vector's items when it leaves its scope. They are its first member. */
 #define AUTO_VECTOR __attribute__((cleanup(free_pointer)))
@@ -77,6 +78,7 @@ void *vector_grow(void *items, size_t *capacity, size_t needed, size_t item_size
 	} while (0)
 
 bool id_vector_contains(const id_vector *ids, u32 id);
+bool address_vector_contains(const address_vector *addresses, u64 address);
 
 /** The numbers below @count, for sorting things by number. The caller frees them. */
 id_vector id_vector_counting(u32 count);

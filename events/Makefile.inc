@@ -8,4 +8,6 @@ libopsample_a_SOURCES += \
 	%D%/refusal.c %D%/refusal.h \
 	%D%/ring.c %D%/ring.h \
 	%D%/sampler.c %D%/sampler.h \
-	%D%/stream.c %D%/stream.h
+	%D%/stream.c %D%/stream.h \
+	%D%/tracefs.c %D%/tracefs.h \
+	%D%/uprobes.c %D%/uprobes.h

@@ -426,7 +426,8 @@ u64 event_spec_rate(const struct event_spec *spec, u64 cpu_hz)
 
 bool event_spec_is_hardware(const struct event_spec *spec)
 {
-	return spec->type != PERF_TYPE_SOFTWARE && spec->type != PERF_TYPE_TRACEPOINT;
+	return spec->type != PERF_TYPE_SOFTWARE && spec->type != PERF_TYPE_TRACEPOINT &&
+	       spec->type != EVENT_TYPE_OWN;
 }
 
 struct perf_event_attr event_spec_attr(const struct event_spec *spec)

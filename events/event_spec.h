@@ -4,6 +4,9 @@
 #include "base/error.h"
 #include "events/event_names.h"
 
+/** The type of an event that is not the kernel's, and for which nothing is opened. */
+#define EVENT_TYPE_OWN UINT32_MAX
+
 struct event_spec {
 	char name[256];				    // with its named unit masks
 	const char *description, *mask_description; // static
@@ -15,6 +18,7 @@ struct event_spec {
 	u64 default_period;
 	bool counts_user, counts_kernel;
 	u8 precision;
+	const char *unit; // static; set where each sample has a weight of its own
 };
 
 typedef VECTOR(struct event_spec) event_spec_vector;

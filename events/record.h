@@ -15,6 +15,7 @@
 enum record_type {
 	RECORD_OTHER,
 	RECORD_SAMPLE,
+	RECORD_HIT, // a sample with nothing but raw data
 	RECORD_MMAP,
 	RECORD_COMM,
 	RECORD_FORK,

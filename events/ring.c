@@ -110,7 +110,8 @@ void ring_drain(struct ring *ring, const struct sample_layout *layout, u64 horiz
 		} else {
 			vector_push(&batch->entries, { time, batch->bytes.count });
 			if (is_sample && (layout->fields & PERF_SAMPLE_STACK_USER) &&
-			    word_at(ring, tail + SAMPLE_ID) != ring->stackless_id)
+			    word_at(ring, tail + SAMPLE_ID) != ring->stackless_ids[0] &&
+			    word_at(ring, tail + SAMPLE_ID) != ring->stackless_ids[1])
 				copy_with_short_stack(ring, tail, header.size, layout,
 						      &batch->bytes);
 			else

@@ -11,7 +11,7 @@ struct ring {
 	const u8 *data;
 	size_t size;
 	bool has_been_full;
-	u64 stackless_id; // an event whose samples have another layout, and no copy of the stack
+	u64 stackless_ids[2]; // events whose samples have other layouts, and no copy of the stack
 };
 
 /** Where a record lies in a batch. */

@@ -27,7 +27,7 @@ struct open_event {
 	int fd;
 	u32 event;	// or NO_EVENT
 	u32 attachment; // which call opened it; 0 for those on whole CPUs
-	bool is_output;
+	bool is_output, is_for_hits;
 };
 
 /*
@@ -41,7 +41,7 @@ struct thread_attachment {
 
 struct sampler {
 	struct sampler_config config;
-	struct sample_layout layout, output_layout;
+	struct sample_layout layout, output_layout, hit_layout;
 	id_vector hybrid_pmus;
 	VECTOR(struct ring) rings;
 	struct stream *stream;
@@ -67,15 +67,16 @@ struct scope {
 
 static size_t wanted_ring_size(const struct sampler_config *config, size_t cpu_count)
 {
-	u64 milliseconds =
-		config->take_output ? RING_MILLISECONDS_WITH_PROGRAMS : RING_MILLISECONDS;
+	u64 milliseconds = config->has_walker ? RING_MILLISECONDS_WITH_PROGRAMS : RING_MILLISECONDS;
 	size_t size = USUAL_RING_SIZE;
 	u64 rate = 0;
 
 	vector_each(event, config->events)
 		rate += event_spec_rate(event, config->cpu_hz) ?: UNKNOWN_RATE;
 
-	u64 wanted = rate * (config->stack_size + SAMPLE_SIZE_WITHOUT_STACK) * milliseconds / 1000;
+	u64 wanted = config->has_hits ? MAX_RING_SIZE
+				      : rate * (config->stack_size + SAMPLE_SIZE_WITHOUT_STACK) *
+						milliseconds / 1000;
 	while (size < wanted && size < MAX_RING_SIZE && 2 * size * cpu_count <= ALL_RINGS_SIZE)
 		size *= 2;
 	return size;
@@ -91,7 +92,7 @@ static void close_rings(struct sampler *sampler)
 static int open_rings_of_size(struct sampler *sampler, const id_vector *cpus, size_t size)
 {
 	size_t watermark =
-		sampler->config.take_output ? MIN(WATERMARK_WITH_PROGRAMS, size / 4) : size / 4;
+		sampler->config.has_walker ? MIN(WATERMARK_WITH_PROGRAMS, size / 4) : size / 4;
 	struct ring ring;
 
 	vector_each(cpu, cpus) {
@@ -146,6 +147,7 @@ static void set_layouts(struct sampler *sampler)
 	if (config->wants_kernel_chain || config->wants_user_chain)
 		fields |= PERF_SAMPLE_CALLCHAIN;
 	sampler->output_layout.fields = fields | PERF_SAMPLE_RAW;
+	sampler->hit_layout.fields = RECORD_BASE_FIELDS | PERF_SAMPLE_RAW;
 	if (config->registers)
 		fields |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	sampler->layout =
@@ -252,23 +254,26 @@ static int open_event(struct sampler *sampler, const struct scope *scope, const 
 	return 0;
 }
 
-static int open_output(struct sampler *sampler, struct ring *ring)
+static int open_output(struct sampler *sampler, struct ring *ring, bool is_for_hits)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_BPF_OUTPUT,
 		.sample_period = 1,
-		.sample_type = sampler->output_layout.fields,
+		.sample_type = (is_for_hits ? sampler->hit_layout : sampler->output_layout).fields,
 		.exclude_callchain_kernel = !sampler->config.wants_kernel_chain,
 		.exclude_callchain_user = true,
 	};
-	struct open_event output = { .event = NO_EVENT, .is_output = true };
+	struct open_event output = { .event = NO_EVENT,
+				     .is_output = true,
+				     .is_for_hits = is_for_hits };
 	int err = open_event(sampler, &(struct scope){ .pid = -1 }, ring, &attr, &output);
 
 	if (err)
 		return err;
-	ring->stackless_id = output.id;
-	return sampler->config.take_output(sampler->config.context, ring->cpu, output.fd);
+	ring->stackless_ids[is_for_hits] = output.id;
+	return sampler->config.take_output(sampler->config.context, ring->cpu, output.fd,
+					   is_for_hits);
 }
 
 static bool samples_cpu(const struct sampler *sampler, u32 cpu)
@@ -276,40 +281,47 @@ static bool samples_cpu(const struct sampler *sampler, u32 cpu)
 	return !sampler->config.cpus->count || id_vector_contains(sampler->config.cpus, cpu);
 }
 
+static int open_side_band(struct sampler *sampler, const struct scope *scope,
+			  const struct ring *ring)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_DUMMY,
+					.sample_type = RECORD_BASE_FIELDS,
+					.exclude_kernel = true };
+
+	ask_for_tasks_and_mappings(&attr);
+	return open_event(sampler, scope, ring, &attr, &(struct open_event){ .event = NO_EVENT });
+}
+
 static int attach_on_cpu(struct sampler *sampler, const struct scope *scope, struct ring *ring,
 			 struct error *error)
 {
 	const event_spec_vector *specs = sampler->config.events;
+	bool has_side_band = false;
 	int err = 0;
 
-	// A file that is mapped on a CPU that we do not sample may well run on one that we do.
-	if (!samples_cpu(sampler, ring->cpu)) {
-		struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-						.config = PERF_COUNT_SW_DUMMY,
-						.sample_type = RECORD_BASE_FIELDS,
-						.exclude_kernel = true };
-
-		ask_for_tasks_and_mappings(&attr);
-		err = open_event(sampler, scope, ring, &attr,
-				 &(struct open_event){ .event = NO_EVENT });
-		return err ? refusal_explain(err, NULL, scope->attachment ? scope->pid : -1, error)
-			   : 0;
-	}
-	if (sampler->config.take_output && (err = open_output(sampler, ring)))
+	if ((sampler->config.has_walker && (err = open_output(sampler, ring, false))) ||
+	    (sampler->config.has_hits && (err = open_output(sampler, ring, true))))
 		return refusal_explain(err, NULL, -1, error);
 
-	for (u32 i = 0; i < specs->count; i++) {
+	for (u32 i = 0; i < specs->count && samples_cpu(sampler, ring->cpu); i++) {
 		struct perf_event_attr attr = event_spec_attr(&specs->items[i]);
 
+		if (attr.type == EVENT_TYPE_OWN)
+			continue;
 		machine_fit_to_cpu(&sampler->hybrid_pmus, ring->cpu, &attr);
 		ask_for_stacks(sampler, &attr);
-		if (i == 0)
+		if (!has_side_band)
 			ask_for_tasks_and_mappings(&attr);
+		has_side_band = true;
 		if ((err = open_event(sampler, scope, ring, &attr,
 				      &(struct open_event){ .event = i })))
 			return refusal_explain(err, &specs->items[i],
 					       scope->attachment ? scope->pid : -1, error);
 	}
+	// A file that is mapped on a CPU that we do not sample may well run on one that we do.
+	if (!has_side_band && (err = open_side_band(sampler, scope, ring)))
+		return refusal_explain(err, NULL, scope->attachment ? scope->pid : -1, error);
 	return 0;
 }
 
@@ -392,20 +404,27 @@ static bool is_duplicate(struct sampler *sampler, const struct record *record, u
 	return false;
 }
 
+static const struct sample_layout *layout_of(const struct sampler *sampler,
+					     const struct open_event *event)
+{
+	if (!event->is_output)
+		return &sampler->layout;
+	return event->is_for_hits ? &sampler->hit_layout : &sampler->output_layout;
+}
+
 bool sampler_next(struct sampler *sampler, struct record *ret)
 {
 	for (const struct perf_event_header *header; (header = stream_next(sampler->stream));) {
 		const struct open_event *event = table_find(
 			&sampler->events.base, &(u64){ record_event_id(header, &sampler->layout) });
 
-		if (!event ||
-		    !record_decode(header,
-				   event->is_output ? &sampler->output_layout : &sampler->layout,
-				   ret) ||
+		if (!event || !record_decode(header, layout_of(sampler, event), ret) ||
 		    is_duplicate(sampler, ret, event->attachment))
 			continue;
 		if (ret->type == RECORD_LOST)
 			sampler->losses_reported += ret->lost;
+		if (ret->type == RECORD_SAMPLE && event->is_for_hits)
+			ret->type = RECORD_HIT;
 		// A program's output begins with the number of the event that it ran for.
 		if (ret->type == RECORD_SAMPLE)
 			ret->sample.event =

@@ -11,13 +11,15 @@ struct sampler_config {
 	bool wants_kernel_chain, wants_user_chain;
 	u64 registers; // which of user space's to take
 	u32 stack_size;
+	bool has_walker, has_hits; // which outputs programs send through
 
 	/*
-	 * Each may be NULL. The first gives an event a BPF program that decides on its samples.
-	 * What that emits through the events given to the second arrives as samples with raw data.
+	 * The first, which may be NULL, gives an event a BPF program that decides on its samples.
+	 * What that emits through the events given to the second arrives as samples with raw data,
+	 * or as hits.
 	 */
 	int (*attach_program)(void *context, u32 event, int event_fd);
-	int (*take_output)(void *context, u32 cpu, int event_fd);
+	int (*take_output)(void *context, u32 cpu, int event_fd, bool is_for_hits);
 	void *context;
 };
 

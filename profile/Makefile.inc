@@ -1,5 +1,6 @@
 libopsample_a_SOURCES += \
 	%D%/chunk.c %D%/chunk.h \
+	%D%/copy.c %D%/copy.h \
 	%D%/profile.c %D%/profile.h \
 	%D%/reader.c %D%/reader.h \
 	%D%/schema.c %D%/schema.h \

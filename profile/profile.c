@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+const char *const state_names[] = { "running", "runnable", "sleeping", "io", NULL };
+
 static void add_builtin_rows(struct profile *profile)
 {
 	static const u64 nothing[8];

@@ -21,6 +21,7 @@ enum event_flags {
 	EVENT_COUNTS_USER = 1 << 0,
 	EVENT_COUNTS_KERNEL = 1 << 1,
 	EVENT_PRECISE = 1 << 2,
+	EVENT_HAS_WEIGHTS = 1 << 3, // which are what it is about, even if all are the same
 };
 
 /* The events that are not the kernel's own. */
@@ -136,6 +137,17 @@ enum stack_end {
 	STACK_END_COUNT,
 };
 
+enum thread_state {
+	STATE_RUNNING,
+	STATE_RUNNABLE,
+	STATE_SLEEPING,
+	STATE_IO,
+	STATE_COUNT,
+};
+
+/** Up to a NULL. */
+extern const char *const state_names[];
+
 struct sample {
 	u64 time;   // microseconds since its run began
 	u64 weight; // or 0 for the period of its event
@@ -143,6 +155,14 @@ struct sample {
 	u32 walker, end;
 	u32 is_guessed; // a step had no unwind rule to go by
 	u64 repeats;	// it stands for so many more like it
+	u64 allocation; // if not 0, it counts only as long as no release has this number
+	u32 state;
+	u32 waker_thread, waker_stack;
+};
+
+struct release {
+	u64 time;
+	u64 allocation;
 };
 
 enum run_flags {
@@ -169,6 +189,7 @@ enum remark_kind {
 	REMARK_THROTTLED,
 	REMARK_EVENT_ENABLED, // nanoseconds for which the event wanted a counter
 	REMARK_EVENT_RUNNING, // and had one
+	REMARK_ESTIMATED,     // weights are scaled up from a part of what happened
 	REMARK_KIND_COUNT,
 };
 

@@ -3,6 +3,11 @@
 #include "profile/chunk.h"
 #include "profile/schema.h"
 
+struct live_allocation {
+	u64 number;
+	struct sample sample;
+};
+
 struct reader {
 	const char *name;
 	struct profile *profile;
@@ -11,6 +16,8 @@ struct reader {
 
 	u32 segment;
 	bool has_segment, has_run, has_end;
+	bool owes_end, was_finished; // the visitor, until it is known whether the run goes on
+	TABLE(struct live_allocation) live; // of this run
 	bool any_unfinished;
 	bool has_all_stacks; // of the profile: this segment brought them
 	u64 malformed_chunks;
@@ -23,8 +30,33 @@ static void reader_deinit(struct reader *reader)
 {
 	for (enum table_id table = 0; table < TABLE_COUNT; table++)
 		vector_deinit(&reader->ids[table]);
+	table_clear(&reader->live.base);
 	vector_deinit(&reader->depths);
 	vector_deinit(&reader->rows);
+}
+
+static int compare_allocations(const void *left, const void *right)
+{
+	return COMPARE(((const struct live_allocation *)left)->number,
+		       ((const struct live_allocation *)right)->number);
+}
+
+/* Tell the visitor of the last segment's end. What is still live counts once the run is over. */
+static int settle_segment(struct reader *reader, bool goes_on)
+{
+	int err = 0;
+
+	if (!reader->owes_end)
+		return 0;
+	reader->owes_end = false;
+	if (!goes_on && reader->live.count) {
+		qsort(reader->live.rows, reader->live.count, sizeof(*reader->live.rows),
+		      compare_allocations);
+		table_each(allocation, &reader->live)
+			err = err ?: VISIT(reader->visitor, sample, &allocation->sample);
+		table_clear(&reader->live.base);
+	}
+	return err ?: VISIT(reader->visitor, end_segment, reader->was_finished);
 }
 
 static int begin_run(struct reader *reader, const struct run *run)
@@ -32,18 +64,20 @@ static int begin_run(struct reader *reader, const struct run *run)
 	if (reader->has_run)
 		return 0;
 	reader->has_run = true;
-	return VISIT(reader->visitor, begin_segment, run);
+	return settle_segment(reader, run->flags & RUN_CONTINUES)
+		       ?: VISIT(reader->visitor, begin_segment, run);
 }
 
-static int end_segment(struct reader *reader)
+static void end_segment(struct reader *reader)
 {
-	bool had_run = reader->has_run, had_end = reader->has_end;
-
-	reader->any_unfinished |= reader->has_segment && !had_end;
+	if (reader->has_run) {
+		reader->owes_end = true;
+		reader->was_finished = reader->has_end;
+	}
+	reader->any_unfinished |= reader->has_segment && !reader->has_end;
 	reader->has_segment = reader->has_run = reader->has_end = false;
 	for (enum table_id table = 0; table < TABLE_COUNT; table++)
 		reader->ids[table].count = 0;
-	return had_run ? VISIT(reader->visitor, end_segment, had_end) : 0;
 }
 
 static void translate_ids(const struct reader *reader, const struct schema *schema, void *row)
@@ -103,19 +137,38 @@ static bool read_strings(struct reader *reader, struct cursor *in)
 	return true;
 }
 
+static int take_sample(struct reader *reader, struct sample *sample)
+{
+	// What a later version adds to these enums still means a walker, a cut and a wait.
+	sample->walker = sample->walker < WALKER_COUNT ? sample->walker : WALKER_NONE;
+	sample->end = sample->end < STACK_END_COUNT ? sample->end : STACK_CUT_NO_RULE;
+	sample->state = sample->state < STATE_COUNT ? sample->state : STATE_SLEEPING;
+	if (!sample->allocation)
+		return VISIT(reader->visitor, sample, sample);
+	table_put(&reader->live.base, &(struct live_allocation){ sample->allocation, *sample });
+	return 0;
+}
+
+static void take_release(struct reader *reader, const struct release *release)
+{
+	struct live_allocation *allocation = table_find(&reader->live.base, &release->allocation);
+
+	if (allocation)
+		table_remove(&reader->live.base, allocation);
+}
+
 static int take_row(struct reader *reader, u16 type, void *row)
 {
 	static const struct run lost_run;
-	struct sample *sample = row;
 
 	switch (type) {
 	case CHUNK_RUN:
 		return begin_run(reader, row);
 	case CHUNK_SAMPLES:
-		// What a later version adds to these enums still means a walker, and a cut.
-		sample->walker = sample->walker < WALKER_COUNT ? sample->walker : WALKER_NONE;
-		sample->end = sample->end < STACK_END_COUNT ? sample->end : STACK_CUT_NO_RULE;
-		return begin_run(reader, &lost_run) ?: VISIT(reader->visitor, sample, sample);
+		return begin_run(reader, &lost_run) ?: take_sample(reader, row);
+	case CHUNK_RELEASES:
+		take_release(reader, row);
+		return 0;
 	case CHUNK_REMARKS:
 		if (((struct remark *)row)->kind >= REMARK_KIND_COUNT)
 			return 0;
@@ -160,12 +213,8 @@ static int read_rows(struct reader *reader, u16 type, struct cursor *in)
 
 static int read_chunk(struct reader *reader, struct chunk *chunk)
 {
-	if (reader->has_segment && (chunk->segment != reader->segment || reader->has_end)) {
-		int err = end_segment(reader);
-
-		if (err)
-			return err;
-	}
+	if (reader->has_segment && (chunk->segment != reader->segment || reader->has_end))
+		end_segment(reader);
 	if (!reader->has_segment)
 		reader->has_all_stacks = reader->profile->stacks.count == ID_FIRST;
 	reader->segment = chunk->segment;
@@ -210,7 +259,8 @@ int reader_read(struct input *input, const struct sink *sink, struct error *erro
 	const char *name = input->name;
 	struct reading *totals = sink->reading;
 	SCOPED(reader)
-	struct reader reader = { name, sink->profile, sink->visitor, .error = error };
+	struct reader reader = { name, sink->profile, sink->visitor, .error = error,
+				 .live.base = MAP_OF(struct live_allocation, number) };
 	SCOPED(chunk_reader)
 	struct chunk_reader chunks = { .fd = input->fd, .bytes_read = input->head.count };
 	struct chunk chunk;
@@ -222,7 +272,8 @@ int reader_read(struct input *input, const struct sink *sink, struct error *erro
 	while (result == 0 && (result = chunk_reader_next(&chunks, name, &chunk, error)) > 0)
 		if ((result = read_chunk(&reader, &chunk)))
 			return result;
-	if (result || (result = end_segment(&reader)))
+	end_segment(&reader);
+	if (result || (result = settle_segment(&reader, false)))
 		return result;
 
 	note_flaws(&reader, &chunks, sink->notes);

@@ -101,6 +101,15 @@ static const struct column sample_columns[] = {
 	NUMBER(sample, end),
 	NUMBER(sample, is_guessed),
 	NUMBER(sample, repeats),
+	COLUMN(sample, allocation, CODING_FRESH, TABLE_NONE),
+	NUMBER(sample, state),
+	ID(sample, waker_thread, TABLE_THREADS),
+	ID(sample, waker_stack, TABLE_STACKS),
+};
+
+static const struct column release_columns[] = {
+	RISING(release, time),
+	RISING(release, allocation),
 };
 
 static const struct column remark_columns[] = {
@@ -131,6 +140,7 @@ const struct schema *schema_of(u32 chunk_type)
 		[CHUNK_RUN] = SCHEMA(run),
 		[CHUNK_SAMPLES] = SCHEMA(sample),
 		[CHUNK_REMARKS] = SCHEMA(remark),
+		[CHUNK_RELEASES] = SCHEMA(release),
 	};
 
 	if (chunk_type >= ARRAY_SIZE(schemas) || !schemas[chunk_type].columns)

@@ -82,10 +82,8 @@ static int parse_times(char *value, struct range *ret, struct error *error)
 
 static int check_state(const char *value, struct error *error)
 {
-	static const char *const states[] = { "running", "runnable", "sleeping", "io" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(states); i++)
-		if (strcasecmp(value, states[i]) == 0)
+	for (size_t i = 0; state_names[i]; i++)
+		if (strcasecmp(value, state_names[i]) == 0)
 			return 0;
 	return fail(error, -EINVAL, "unknown state '%s'; use running, runnable, sleeping or io",
 		    value);
@@ -166,6 +164,7 @@ void selector_deinit(struct selector *selector)
 	vector_deinit(&selector->events);
 	vector_deinit(&selector->threads);
 	vector_deinit(&selector->images);
+	vector_deinit(&selector->states);
 }
 
 static bool allows_number(const struct selection *selection, enum selection_tag tag, u64 number)
@@ -292,8 +291,7 @@ static u32 judge_event(const struct selector *selector, u32 id)
 	AUTO_FREE char *without_mask = must_have(strndup(name, strcspn(name, ":")));
 	bool is_kept = allows_either(selection, TAG_EVENT, (struct names){ name, without_mask }) &&
 		       allows_number(selection, TAG_COUNT, event->period) &&
-		       allows_number(selection, TAG_UNIT_MASK, event->unit_mask) &&
-		       allows(selection, TAG_STATE, "running");
+		       allows_number(selection, TAG_UNIT_MASK, event->unit_mask);
 
 	return IS_JUDGED | (is_kept ? IS_KEPT : 0);
 }
@@ -332,6 +330,12 @@ static u32 judge_image(const struct selector *selector, u32 id)
 				       allows_either(selection, TAG_LIB_IMAGE_EXCLUDE, names));
 }
 
+static u32 judge_state(const struct selector *selector, u32 state)
+{
+	return IS_JUDGED |
+	       (allows(selector->selection, TAG_STATE, state_names[state]) ? IS_KEPT : 0);
+}
+
 static u32 verdict(const struct selector *selector, id_vector *known, u32 id,
 		   u32 (*judge)(const struct selector *, u32))
 {
@@ -350,8 +354,9 @@ bool selector_keeps(struct selector *selector, const struct sample *sample, u64 
 	u32 of_event = verdict(selector, &selector->events, sample->event, judge_event);
 	u32 of_thread = verdict(selector, &selector->threads, sample->thread, judge_thread);
 	u32 of_image = verdict(selector, &selector->images, image, judge_image);
+	u32 of_state = verdict(selector, &selector->states, sample->state, judge_state);
 
-	return (of_event & of_thread & of_image & IS_KEPT) &&
+	return (of_event & of_thread & of_image & of_state & IS_KEPT) &&
 	       ((of_thread | of_image) & MATCHES_BARE_PATH) &&
 	       allows_number(selection, TAG_CPU, sample->cpu) &&
 	       allows_time(selection, time, origin);

@@ -61,7 +61,7 @@ struct selector {
 	const struct selection *selection;
 	const struct profile *profile;
 	const char *vmlinux; // another name for the kernel's image, or NULL
-	id_vector events, threads, images;
+	id_vector events, threads, images, states;
 };
 
 void selector_deinit(struct selector *selector);

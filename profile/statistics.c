@@ -22,6 +22,8 @@ void statistics_add_remark(struct statistics *statistics, const struct remark *r
 		statistics->dropped += remark->value;
 	else if (remark->kind == REMARK_THROTTLED)
 		statistics->throttled += remark->value;
+	else if (remark->kind == REMARK_ESTIMATED)
+		statistics->is_estimated = true;
 }
 
 u64 statistics_cut(const struct statistics *statistics)

@@ -10,6 +10,7 @@ struct statistics {
 	u64 by_end[STACK_END_COUNT];
 	u64 guessed;
 	u64 lost, dropped, throttled;
+	bool is_estimated;
 };
 
 void statistics_add_sample(struct statistics *statistics, const struct sample *sample);

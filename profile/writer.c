@@ -14,7 +14,8 @@ struct writer {
 	u32 rows_written[TABLE_COUNT];
 	u64 bytes_written;
 
-	VECTOR(struct sample) samples;
+	VECTOR(struct sample) samples, allocations;
+	VECTOR(struct release) releases;
 	VECTOR(struct remark) remarks;
 
 	byte_buffer payload, output;
@@ -39,6 +40,8 @@ void writer_destroy(struct writer *writer)
 	if (!writer)
 		return;
 	vector_deinit(&writer->samples);
+	vector_deinit(&writer->allocations);
+	vector_deinit(&writer->releases);
 	vector_deinit(&writer->remarks);
 	vector_deinit(&writer->payload);
 	vector_deinit(&writer->output);
@@ -106,10 +109,15 @@ static void pack_new_table_rows(struct writer *writer)
 
 static void pack_pending(struct writer *writer)
 {
+	vector_each(sample, &writer->allocations)
+		if (sample->event)
+			vector_push(&writer->samples, *sample);
 	pack_new_table_rows(writer);
 	pack_rows(writer, CHUNK_SAMPLES, writer->samples.items, 0, writer->samples.count);
+	pack_rows(writer, CHUNK_RELEASES, writer->releases.items, 0, writer->releases.count);
 	pack_rows(writer, CHUNK_REMARKS, writer->remarks.items, 0, writer->remarks.count);
-	writer->samples.count = writer->remarks.count = 0;
+	writer->samples.count = writer->allocations.count = writer->releases.count =
+		writer->remarks.count = 0;
 }
 
 static int write_output(struct writer *writer)
@@ -135,7 +143,18 @@ void writer_begin_segment(struct writer *writer, const struct run *run)
 
 void writer_add_sample(struct writer *writer, const struct sample *sample)
 {
-	vector_push(&writer->samples, *sample);
+	vector_push(sample->allocation ? &writer->allocations : &writer->samples, *sample);
+}
+
+void writer_add_release(struct writer *writer, const struct release *release)
+{
+	struct sample *waiting =
+		vector_floor(&writer->allocations, allocation, release->allocation);
+
+	if (waiting && waiting->allocation == release->allocation)
+		waiting->event = ID_NONE;
+	else
+		vector_push(&writer->releases, *release);
 }
 
 void writer_add_remark(struct writer *writer, const struct remark *remark)
@@ -145,7 +164,8 @@ void writer_add_remark(struct writer *writer, const struct remark *remark)
 
 bool writer_is_full(const struct writer *writer)
 {
-	return writer->samples.count >= SCHEMA_MAX_ROWS_PER_CHUNK;
+	return writer->samples.count + writer->allocations.count + writer->releases.count >=
+	       SCHEMA_MAX_ROWS_PER_CHUNK;
 }
 
 int writer_flush(struct writer *writer)

@@ -16,6 +16,10 @@ void writer_begin_segment(struct writer *writer, const struct run *run);
 void writer_add_sample(struct writer *writer, const struct sample *sample);
 void writer_add_remark(struct writer *writer, const struct remark *remark);
 
+/** Allocations must come in the order of their numbers. One released before the flush leaves no
+ * trace. */
+void writer_add_release(struct writer *writer, const struct release *release);
+
 /** Whether enough is waiting that it should be flushed now, whatever the time. */
 bool writer_is_full(const struct writer *writer);
 

@@ -1,68 +1,16 @@
 #include "report/archive.h"
 
+#include "profile/copy.h"
 #include "profile/schema.h"
 #include "profile/writer.h"
 
-#define LARGEST_ROW 64
-
 struct archive {
 	struct view *const *view;
-	struct profile copy;	    // only what the kept samples use, one segment at a time
-	id_vector ids[TABLE_COUNT]; // of the view's rows in the copy
-	id_vector pending;
+	struct profile copy; // only what the kept samples use, one segment at a time
+	struct copier copier;
 	struct writer *writer;
 	int write_error;
 };
-
-struct archive *archive_create(struct view *const *view, int fd)
-{
-	struct archive *archive = NEW(struct archive);
-
-	archive->view = view;
-	profile_init(&archive->copy);
-	archive->writer = writer_create(fd, &archive->copy, true);
-	return archive;
-}
-
-static void clear_copy(struct archive *archive)
-{
-	profile_deinit(&archive->copy);
-	for (enum table_id table = 0; table < TABLE_COUNT; table++)
-		vector_deinit(&archive->ids[table]);
-}
-
-void archive_destroy(struct archive *archive)
-{
-	if (!archive)
-		return;
-	writer_destroy(archive->writer);
-	clear_copy(archive);
-	vector_deinit(&archive->pending);
-	free(archive);
-}
-
-static u32 copy_id(struct archive *archive, enum table_id table, u32 id);
-
-/* Make the ids in @row, of chunk type @type, those of the copy. */
-static void copy_references(struct archive *archive, u32 type, void *row)
-{
-	const struct schema *schema = schema_of(type);
-
-	for (const struct column *column = schema->columns;
-	     column < schema->columns + schema->column_count; column++)
-		if (column->table)
-			column_set(column, row,
-				   copy_id(archive, column->table, column_get(column, row)));
-}
-
-static u32 copy_row(struct archive *archive, enum table_id table, const void *original)
-{
-	u64 row[LARGEST_ROW / sizeof(u64)];
-
-	memcpy(row, original, schema_of(table)->row_size);
-	copy_references(archive, table, row);
-	return table_put(profile_table(&archive->copy, table), row);
-}
 
 static void copy_lines(struct archive *archive, u32 function, u64 offset)
 {
@@ -71,13 +19,14 @@ static void copy_lines(struct archive *archive, u32 function, u64 offset)
 	for (u32 depth = 0; !line.is_outermost; depth++) {
 		line = sources_line((*archive->view)->sources, function, offset, depth);
 		if (line.file || depth || !line.is_outermost)
-			copy_row(archive, TABLE_SOURCE_LINES, &line);
+			copier_row(&archive->copier, TABLE_SOURCE_LINES, &line);
 	}
 }
 
 /* With the name that a debug file gives it, and the lines of it and of its function's start. */
-static u32 copy_location(struct archive *archive, u32 id)
+static u32 copy_location(struct copier *copier, u32 id)
 {
+	struct archive *archive = copier->context;
 	struct view *view = *archive->view;
 	struct location location = view->profile.locations.rows[id];
 	struct function function = sources_function(view->sources, id);
@@ -85,40 +34,32 @@ static u32 copy_location(struct archive *archive, u32 id)
 
 	copy_lines(archive, location.function, location.offset - location.is_return);
 	copy_lines(archive, location.function, function.start - (address - location.offset));
-	location.function = copy_row(archive, TABLE_FUNCTIONS, &function);
+	location.function = copier_row(&archive->copier, TABLE_FUNCTIONS, &function);
 	location.offset = address - function.start;
 	return table_put(&archive->copy.locations.base, &location);
 }
 
-static u32 copy_id(struct archive *archive, enum table_id table, u32 id)
+struct archive *archive_create(struct view *const *view, int fd)
 {
-	struct profile *original = &(*archive->view)->profile;
-	id_vector *ids = &archive->ids[table];
+	struct archive *archive = NEW(struct archive);
 
-	if (id < ID_FIRST)
-		return id;
-	vector_extend_to(ids, id + 1);
-	if (ids->items[id])
-		return ids->items[id];
-
-	u32 copied =
-		table == TABLE_STRINGS ? profile_string(&archive->copy, profile_text(original, id))
-		: table == TABLE_LOCATIONS
-			? copy_location(archive, id)
-			: copy_row(archive, table, table_row(profile_table(original, table), id));
-	return ids->items[id] = copied;
+	archive->view = view;
+	profile_init(&archive->copy);
+	archive->copier = (struct copier){ .to = &archive->copy,
+					   .copy_location = copy_location,
+					   .context = archive };
+	archive->writer = writer_create(fd, &archive->copy, true);
+	return archive;
 }
 
-/* Callers first, so that copy_id() need not recurse as deep as a stack is. */
-static void copy_stack(struct archive *archive, u32 stack)
+void archive_destroy(struct archive *archive)
 {
-	const id_vector *copied = &archive->ids[TABLE_STACKS];
-
-	for (; stack >= ID_FIRST && (stack >= copied->count || !copied->items[stack]);
-	     stack = (*archive->view)->profile.stacks.rows[stack].caller)
-		vector_push(&archive->pending, stack);
-	while (archive->pending.count)
-		copy_id(archive, TABLE_STACKS, archive->pending.items[--archive->pending.count]);
+	if (!archive)
+		return;
+	writer_destroy(archive->writer);
+	copier_deinit(&archive->copier);
+	profile_deinit(&archive->copy);
+	free(archive);
 }
 
 static int begin_segment(void *context, const struct run *original)
@@ -126,12 +67,14 @@ static int begin_segment(void *context, const struct run *original)
 	struct archive *archive = context;
 	struct run run = *original;
 
-	clear_copy(archive);
+	copier_deinit(&archive->copier);
+	archive->copier.from = &(*archive->view)->profile;
+	profile_deinit(&archive->copy);
 	profile_init(&archive->copy);
 	// The order of the events says which is the first.
 	for (u32 event = ID_FIRST; event < (*archive->view)->profile.events.count; event++)
-		copy_id(archive, TABLE_EVENTS, event);
-	copy_references(archive, CHUNK_RUN, &run);
+		copier_id(&archive->copier, TABLE_EVENTS, event);
+	copier_translate(&archive->copier, CHUNK_RUN, &run);
 	writer_begin_segment(archive->writer, &run);
 	return 0;
 }
@@ -141,8 +84,8 @@ static int take_sample(void *context, const struct sample *original)
 	struct archive *archive = context;
 	struct sample sample = *original;
 
-	copy_stack(archive, sample.stack);
-	copy_references(archive, CHUNK_SAMPLES, &sample);
+	sample.allocation = 0; // it is known to have stayed live
+	copier_sample(&archive->copier, &sample);
 	writer_add_sample(archive->writer, &sample);
 	if (writer_is_full(archive->writer))
 		archive->write_error = archive->write_error ?: writer_flush(archive->writer);
@@ -154,7 +97,7 @@ static int take_remark(void *context, const struct remark *original)
 	struct archive *archive = context;
 	struct remark remark = *original;
 
-	copy_references(archive, CHUNK_REMARKS, &remark);
+	copier_translate(&archive->copier, CHUNK_REMARKS, &remark);
 	writer_add_remark(archive->writer, &remark);
 	return 0;
 }

@@ -212,6 +212,7 @@ void info_print_json(FILE *out, const struct view *view)
 		{ "samples", json_count(statistics->samples) },
 		{ "lost", json_count(statistics_missing(statistics)) },
 		{ "throttled", json_count(statistics->throttled) },
+		{ "estimated", json_boolean(statistics->is_estimated) },
 		{ "whole_stacks", json_count(statistics->by_end[STACK_WHOLE]) },
 		{ "cut_stacks", json_count(statistics_cut(statistics)) },
 		{ "cut_reasons", reasons },

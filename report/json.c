@@ -219,6 +219,15 @@ static json_t *json_calls(struct rows *rows)
 	return array;
 }
 
+static json_t *json_frames(const struct view *view, u32 node)
+{
+	json_t *frames = json_array();
+
+	for (; node; node = view_node(view, node)->caller)
+		json_array_append_new(frames, json_frame(view, view_node(view, node)->frame));
+	return frames;
+}
+
 static json_t *json_stacks(const struct view *view, const struct report_options *options)
 {
 	AUTO_VECTOR id_vector chosen = stacks_choose(view, options);
@@ -226,17 +235,16 @@ static json_t *json_stacks(const struct view *view, const struct report_options 
 
 	vector_each(id, &chosen) {
 		const struct tally *tally = &view->tallies.rows[*id];
-		json_t *frames = json_array();
-
-		for (u32 node = tally->node; node; node = view_node(view, node)->caller)
-			json_array_append_new(frames,
-					      json_frame(view, view_node(view, node)->frame));
 		struct json_member members[] = {
 			{ "application", json_text(view, tally->owner) },
 			{ "samples", json_count(tally->cost.samples) },
 			{ "weight", json_count(tally->cost.weight) },
 			{ "cut", json_boolean(tally->is_cut) },
-			{ "frames", frames },
+			{ "frames", json_frames(view, tally->node) },
+			{ "waker",
+			  tally->waker ? json_pack("{soso}", "comm", json_text(view, tally->waker),
+						   "frames", json_frames(view, tally->waker_node))
+				       : json_null() },
 			{ 0 },
 		};
 

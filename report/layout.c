@@ -34,7 +34,8 @@ static void print_counted(FILE *out, const struct view *view, const struct view_
 	text_print(out, line);
 	fputc('\n', out);
 	if (!string_equal(column->unit, "samples")) {
-		fprintf(out, "%sPercentages are weighted by ", prefix);
+		fprintf(out, "%sPercentages are weighted by %s", prefix,
+			view->statistics.is_estimated ? "estimated " : "");
 		text_print(out, column->unit);
 		fputc('\n', out);
 	}

@@ -1,26 +1,17 @@
 #include "report/owners.h"
 
 #include "base/text.h"
+#include "symbolize/kernel.h"
 
 const char *const split_names[] = {
-	"application", "process", "thread", "comm", "title", "cgroup", "cpu", "syscall", NULL,
+	"application", "process", "thread",  "comm",  "title",
+	"cgroup",      "cpu",	  "syscall", "state", NULL,
 };
 
 void owners_deinit(struct owners *owners)
 {
 	vector_deinit(&owners->known);
 }
-
-static const char *after_any(const char *name, const char *const *prefixes)
-{
-	const char *rest = NULL;
-
-	while (*prefixes && !(rest = string_after(name, *prefixes++)))
-		;
-	return rest;
-}
-
-#define AFTER_ANY(name, ...) after_any(name, (const char *const[]){ __VA_ARGS__, NULL })
 
 static const char *function_name(const struct profile *profile, u32 stack)
 {
@@ -30,20 +21,21 @@ static const char *function_name(const struct profile *profile, u32 stack)
 
 static bool dispatches_system_calls(const char *name)
 {
-	return AFTER_ANY(name, "x64_sys_call", "ia32_sys_call", "do_syscall_64", "invoke_syscall");
+	return STRING_AFTER_ANY(name, "x64_sys_call", "ia32_sys_call", "do_syscall_64",
+				"invoke_syscall");
 }
 
 /* The system call that @name serves, or NULL. Its entry may have left the stack by a tail call. */
 static const char *system_call_of(const char *name, const char *caller)
 {
-	const char *call = AFTER_ANY(name, "__x64_sys_", "__arm64_sys_", "__ia32_sys_", "__do_sys_",
-				     "__se_sys_");
+	const char *call = STRING_AFTER_ANY(name, "__x64_sys_", "__arm64_sys_", "__ia32_sys_",
+					    "__do_sys_", "__se_sys_");
 
 	if (!dispatches_system_calls(caller))
 		return NULL;
 	if (string_equal(name, "ksys_mmap_pgoff"))
 		return "mmap";
-	return call ?: AFTER_ANY(name, "ksys_", "__sys_", "do_sys_");
+	return call ?: STRING_AFTER_ANY(name, "ksys_", "__sys_", "do_sys_");
 }
 
 /* The innermost way into the kernel, since an interrupt is not the work of what it interrupts. */
@@ -62,16 +54,15 @@ static char *kernel_activity(const struct profile *profile, const struct sample 
 		is_in_kernel = true;
 		if (call)
 			return must_have(strndup(call, strcspn(call, ".")));
-		if (AFTER_ANY(name, "asm_exc_page_fault", "exc_page_fault", "do_mem_abort",
-			      "el0_da", "el0_ia"))
+		if (STRING_AFTER_ANY(name, "asm_exc_page_fault", "exc_page_fault", "do_mem_abort",
+				     "el0_da", "el0_ia"))
 			return string_copy("[page fault]");
-		if (AFTER_ANY(name, "asm_sysvec_", "asm_common_interrupt", "el0_interrupt",
-			      "el1_interrupt"))
+		if (kernel_is_interrupt_entry(name))
 			return string_copy("[interrupt]");
-		if (AFTER_ANY(name, "do_idle", "cpu_startup_entry"))
+		if (STRING_AFTER_ANY(name, "do_idle", "cpu_startup_entry"))
 			return string_copy("[idle]");
 		is_in_call |= dispatches_system_calls(name) ||
-			      AFTER_ANY(name, "entry_SYSCALL", "el0_svc");
+			      STRING_AFTER_ANY(name, "entry_SYSCALL", "el0_svc");
 	}
 	return string_copy(is_in_call	  ? "[system call entry]"
 			   : is_in_kernel ? "[kernel]"
@@ -99,6 +90,8 @@ static char *label_of(const struct profile *profile, enum split split, const str
 		return string_copy(profile_text(profile, thread->cgroup));
 	case SPLIT_CPU:
 		return string_format("cpu%u", sample->cpu);
+	case SPLIT_STATE:
+		return string_copy(state_names[sample->state]);
 	case SPLIT_SYSCALL:
 		return kernel_activity(profile, sample);
 	case SPLIT_APPLICATION:
@@ -113,6 +106,7 @@ string_id owners_find(struct owners *owners, const struct sample *sample)
 {
 	enum split split = owners->split;
 	u32 key = split == SPLIT_CPU	   ? (u16)sample->cpu
+		  : split == SPLIT_STATE   ? sample->state
 		  : split == SPLIT_SYSCALL ? sample->stack
 					   : sample->thread;
 

@@ -12,6 +12,7 @@ enum split {
 	SPLIT_CGROUP,
 	SPLIT_CPU,
 	SPLIT_SYSCALL,
+	SPLIT_STATE,
 	SPLIT_NONE,
 };
 

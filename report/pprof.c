@@ -72,9 +72,8 @@ static struct value_type type_of(struct encoder *encoder, const struct view_colu
 	u32 khz = encoder->view->runs.items[0].run.cpu_khz;
 	bool is_cycles = string_equal(name, "cycles") || string_equal(name, "CPU_CLK_UNHALTED") ||
 			 string_equal(name, "CPU_CYCLES");
-	bool is_count = string_equal(column->unit, "events") ||
-			string_equal(column->unit, "samples") ||
-			string_equal(column->unit, "calls");
+	bool is_count =
+		!string_equal(column->unit, "nanoseconds") && !string_equal(column->unit, "bytes");
 
 	encoder->scale = is_for_fleet && is_cycles && khz ? 1e6 / khz : 0;
 	if (encoder->scale)

@@ -64,5 +64,12 @@ void report_stacks(FILE *out, struct view *view, const struct report_options *op
 			print_frame(out, view, options, view_node(view, node)->frame);
 		if (tally->is_cut)
 			fputs("    [cut]\n", out);
+		if (tally->waker) {
+			fputs("  woken by ", out);
+			text_print(out, view_text(view, tally->waker));
+			fputc('\n', out);
+		}
+		for (u32 node = tally->waker_node; node; node = view_node(view, node)->caller)
+			print_frame(out, view, options, view_node(view, node)->frame);
 	}
 }

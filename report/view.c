@@ -151,7 +151,7 @@ static u32 column_of(struct view *view, const struct sample *sample)
 	};
 	const char *name = profile_text(profile, event->name), *mask = strchr(name, ':');
 
-	if (!(view->dimensions & BY_UNIT_MASK) && mask) {
+	if (!(view->dimensions & BY_UNIT_MASK) && mask && !(event->flags & EVENT_HAS_WEIGHTS)) {
 		AUTO_FREE char *without_mask = must_have(strndup(name, mask - name));
 
 		key.event_name = profile_string(&view->profile, without_mask);
@@ -185,7 +185,13 @@ static void count_sample(struct loader *loader, const struct sample *sample,
 		.is_cut = stack_is_cut(sample->end) && options->frames.filter != FRAMES_KERNEL,
 	};
 	struct event_summary *event = summary_of(view, sample->event);
+	struct shown_stack waker = { 0 };
 
+	if (options->keeps_wakers && sample->waker_thread) {
+		frames_show(&view->frames, sample->waker_stack, &waker);
+		key.waker = view->profile.threads.rows[sample->waker_thread].comm;
+		key.waker_node = waker.node;
+	}
 	view->last_tally = table_intern(&view->tallies.base, &key);
 	cost_add(&view->tallies.rows[view->last_tally].cost, view_cost_of(view, sample));
 	statistics_add_sample(&view->statistics, sample);
@@ -278,6 +284,8 @@ static bool weighs_samples(const struct view *view, const struct view_column *co
 
 	if (view->options->weighting != WEIGH_AS_FITS)
 		return view->options->weighting == WEIGH_SAMPLES;
+	if (view->profile.events.rows[column->event].flags & EVENT_HAS_WEIGHTS)
+		return false;
 	for (u32 id = 0; id < view->events.count; id++) {
 		const struct event_summary *summary = &view->events.items[id];
 		const char *mask =

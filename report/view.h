@@ -38,7 +38,7 @@ struct view_options {
 	u32 separated, merged; // dimensions; the recording's own choice lies between
 	bool own_binary_only;
 	bool is_single_column; // the first event alone
-	bool keeps_addresses;
+	bool keeps_addresses, keeps_wakers;
 	bool may_be_empty;
 	bool wants_inlines; // from sources_line(), even if frames have none
 };
@@ -63,7 +63,9 @@ struct tally {
 	u32 column;
 	string_id owner;
 	u32 node;
-	u32 leaf; // a location, if addresses are kept
+	u32 leaf;	 // a location, if addresses are kept
+	string_id waker; // its comm, if wakers are kept
+	u32 waker_node;
 	u32 is_cut;
 	struct cost cost;
 };

@@ -5,6 +5,9 @@ libopsample_a_SOURCES += \
 	%D%/debuginfod.c %D%/debuginfod.h \
 	%D%/demangle.c %D%/demangle.h \
 	%D%/elf_symbols.c %D%/elf_symbols.h \
+	%D%/exits.c %D%/exits.h \
+	%D%/exits_arm64.c \
+	%D%/exits_x86_64.c \
 	%D%/fde.c %D%/fde.h \
 	%D%/kernel.c %D%/kernel.h \
 	%D%/lines.c %D%/lines.h \
@@ -12,4 +15,5 @@ libopsample_a_SOURCES += \
 	%D%/plt_arm64.c \
 	%D%/plt_x86_64.c \
 	%D%/symbol_table.c %D%/symbol_table.h \
+	%D%/usdt.c %D%/usdt.h \
 	%D%/vmlinux.c %D%/vmlinux.h

@@ -166,3 +166,30 @@ bool elf_symbols_value(struct binary *binary, const char *name, u64 *ret)
 	}
 	return false;
 }
+
+static bool visit_table(struct binary *binary, u32 type, elf_symbol_visitor *visit, void *context)
+{
+	struct symbol_source source;
+	GElf_Sym entry;
+
+	if (!open_source(binary, type, &source))
+		return false;
+	for (size_t i = 0; i < source.count; i++) {
+		const char *name = read_symbol(&source, i, &entry);
+		AUTO_FREE char *plain =
+			name && strchr(name, '@') ? strndup(name, strcspn(name, "@")) : NULL;
+
+		if (name && *name && entry.st_shndx != SHN_UNDEF)
+			visit(context, plain ?: name, &entry,
+			      rank_of(&source, i, &entry, name) == RANK_OLD_VERSION);
+	}
+	return true;
+}
+
+void elf_symbols_each(struct binary *binary, struct binary *debug, elf_symbol_visitor *visit,
+		      void *context)
+{
+	if (!visit_table(debug, SHT_SYMTAB, visit, context))
+		visit_table(binary, SHT_SYMTAB, visit, context);
+	visit_table(binary, SHT_DYNSYM, visit, context);
+}

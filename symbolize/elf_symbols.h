@@ -14,3 +14,11 @@ bool elf_symbols_read(struct binary *binary, struct binary *debug, const struct 
 
 /** Find the value of a symbol of any kind in .symtab. */
 bool elf_symbols_value(struct binary *binary, const char *name, u64 *ret);
+
+/** @name is without its version. @is_old says that it is not the default one. */
+typedef void elf_symbol_visitor(void *context, const char *name, const GElf_Sym *symbol,
+				bool is_old);
+
+/** Visit each symbol that @binary defines, once for each table that has it. */
+void elf_symbols_each(struct binary *binary, struct binary *debug, elf_symbol_visitor *visit,
+		      void *context);

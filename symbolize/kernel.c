@@ -51,7 +51,7 @@ struct kernel {
 	u64 anchor_address;
 	u64 slide; // from its addresses to those of the symbols
 	bool is_recorded;
-	VECTOR(u64) module_starts;
+	address_vector module_starts;
 };
 
 struct kallsyms_line {
@@ -313,14 +313,10 @@ static void fit_to_recording(struct kernel *kernel)
 	bool is_same_boot = !kernel->slide && string_equal(kernel->kallsyms, KALLSYMS);
 	u64 linked;
 
-	vector_each(module, &kernel->modules) {
-		bool was_there = false;
-
-		vector_each(start, &kernel->module_starts)
-			was_there |= *start == module->start;
-		if (!is_same_boot || !was_there)
+	vector_each(module, &kernel->modules)
+		if (!is_same_boot ||
+		    !address_vector_contains(&kernel->module_starts, module->start))
 			module->size = 0;
-	}
 	if (!kernel->anchor_address) {
 		kernel->running_text_start = 0;
 	} else if (kernel->vmlinux && elf_symbols_value(kernel->vmlinux, kernel->anchor, &linked)) {
@@ -456,4 +452,10 @@ void kernel_find(struct kernel *kernel, u64 address, struct kernel_place *ret)
 		 !find_in_generated(kernel, address, ret) && !find_in_module(kernel, address, ret))
 		*ret = (struct kernel_place){ KERNEL_GENERATED, "[kernel]",
 					      .function = "[unknown]" };
+}
+
+bool kernel_is_interrupt_entry(const char *function)
+{
+	return STRING_AFTER_ANY(function, "asm_sysvec_", "asm_common_interrupt", "asm_fred_",
+				"el0_interrupt", "el1_interrupt");
 }

@@ -56,3 +56,6 @@ void kernel_expire_modules(struct kernel *kernel);
 
 /** The kernel has generated a function, or with a NULL @name, freed it. */
 void kernel_set_generated(struct kernel *kernel, u64 start, u32 size, const char *name);
+
+/** Whether the kernel enters @function for an interrupt of a device or a timer. */
+bool kernel_is_interrupt_entry(const char *function);

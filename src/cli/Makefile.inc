@@ -11,9 +11,12 @@ opsample_SOURCES = \
 	%D%/html.c \
 	%D%/info.c \
 	%D%/list.c \
+	%D%/list_probes.c %D%/list_probes.h \
 	%D%/main.c \
 	%D%/pictures.h \
 	%D%/progress.c %D%/progress.h \
 	%D%/record.c \
+	%D%/recording_flags.c %D%/recording_flags.h \
 	%D%/report.c \
+	%D%/trace.c \
 	%D%/viewing.c %D%/viewing.h

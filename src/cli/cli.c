@@ -6,6 +6,8 @@
 #include "base/units.h"
 #include "config.h"
 
+const char optional_value[] = "";
+
 const struct poptOption help_flags[] = {
 	{ "help", 'h', POPT_ARG_NONE, NULL, KEY_HELP, "show this help", NULL },
 	{ NULL, '?', POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, NULL, KEY_HELP, NULL, NULL },
@@ -36,7 +38,26 @@ void cli_say(const char *format, ...)
 int cli_fail(const struct error *error)
 {
 	cli_say("%s", error->text);
+	if (*error->excerpt) {
+		AUTO_FREE char *before = must_have(strndup(error->excerpt, error->column));
+		AUTO_FREE char *safe_before = text_escape(before);
+		AUTO_FREE char *safe = text_escape(error->excerpt);
+
+		fprintf(stderr, "    %s\n    %*s^\n", safe, (int)strlen(safe_before), "");
+	}
 	return EXIT_FAILURE;
+}
+
+static int point_to_help(const struct command *command)
+{
+	fprintf(stderr, "See 'opsample %s --help'.\n", command->name);
+	return EXIT_USAGE;
+}
+
+int cli_refuse(const struct command *command, const struct error *error)
+{
+	cli_fail(error);
+	return point_to_help(command);
 }
 
 int cli_usage(const struct command *command, const char *format, ...)
@@ -46,8 +67,7 @@ int cli_usage(const struct command *command, const char *format, ...)
 	va_start(arguments, format);
 	say(format, arguments);
 	va_end(arguments);
-	fprintf(stderr, "See 'opsample %s --help'.\n", command->name);
-	return EXIT_USAGE;
+	return point_to_help(command);
 }
 
 static void say_note(UNUSED void *context, const char *text)
@@ -189,13 +209,22 @@ static int refuse_flag(const struct arguments *arguments, int problem)
  * popt would take the next word for an optional value, even the command to launch. So such a flag
  * is declared without one, and popt's complaint about "=VALUE" is where its value comes from.
  */
-static const char *value_after_equals(const struct arguments *arguments)
+static int key_with_value(const struct poptOption *flags, const char *word)
 {
-	const char *word = poptBadOption(arguments->popt, 0);
+	int key = 0;
 
-	if (arguments->command != &record_command)
-		return NULL;
-	return string_after(word, "--callgraph=") ?: string_after(word, "-g=");
+	for (; !key && (flags->longName || flags->shortName || flags->arg); flags++) {
+		const char *rest = string_after(word, "--") && flags->longName
+					   ? string_after(word + 2, flags->longName)
+					   : NULL;
+
+		if (flags->argInfo == POPT_ARG_INCLUDE_TABLE)
+			key = key_with_value(flags->arg, word);
+		else if (flags->argDescrip == optional_value &&
+			 (rest ? *rest == '=' : word[1] == flags->shortName && word[2] == '='))
+			key = flags->val;
+	}
+	return key;
 }
 
 int arguments_parse(struct arguments *arguments, const struct command *command, int argc,
@@ -218,16 +247,17 @@ int arguments_parse(struct arguments *arguments, const struct command *command, 
 
 	for (int key; (key = poptGetNextOpt(arguments->popt)) != -1;) {
 		char *taken = key < 0 ? NULL : poptGetOptArg(arguments->popt);
-		const char *value = key < 0 ? value_after_equals(arguments) : taken;
+		const char *word = key < 0 ? poptBadOption(arguments->popt, 0) : NULL;
+		int problem = key;
 
 		if (taken)
 			vector_push(&arguments->values, taken);
-		if (key < 0 && !value)
-			return refuse_flag(arguments, key);
+		if (word && !(key = strchr(word, '=') ? key_with_value(command->flags, word) : 0))
+			return refuse_flag(arguments, problem);
 		if (key >= KEY_HELP && key <= KEY_VERSION)
 			return answer_help_flag(arguments, key);
-		if (handle(context, key < 0 ? 'g' : key, value, &error))
-			return cli_usage(command, "%s", error.text);
+		if (handle(context, key, word ? strchr(word, '=') + 1 : taken, &error))
+			return cli_refuse(command, &error);
 	}
 	arguments->words = poptGetArgs(arguments->popt) ?: no_words;
 	while (arguments->words[arguments->word_count])

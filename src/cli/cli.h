@@ -22,7 +22,7 @@ struct command {
 
 extern const struct command record_command, report_command, annotate_command, flamegraph_command,
 	graph_command, html_command, diff_command, export_command, info_command, archive_command,
-	list_command, doctor_command;
+	trace_command, list_command, doctor_command;
 
 /** Up to a NULL. */
 extern const struct command *const commands[];
@@ -37,6 +37,13 @@ extern const struct command *const commands[];
 	{                                                                     \
 		name, LETTER_OF(key), POPT_ARG_STRING, NULL, key, help, value \
 	}
+/** One that may be followed by "=VALUE". */
+#define FLAG_MAYBE_WITH(name, key, help)                                             \
+	{                                                                            \
+		name, LETTER_OF(key), POPT_ARG_NONE, NULL, key, help, optional_value \
+	}
+extern const char optional_value[];
+
 #define FLAG_GROUP(title, table)                                                 \
 	{                                                                        \
 		NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)(table), 0, title, NULL \
@@ -47,6 +54,7 @@ enum {
 	KEY_USAGE,
 	KEY_VERSION,
 	FIRST_VIEW_KEY,
+	FIRST_RECORDING_KEY = 192,
 	FIRST_KEY = 256,
 };
 
@@ -85,10 +93,11 @@ int cli_parse_percentage(const char *flag, const char *text, double *ret, struct
 
 #define CHOICES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
-/** Each writes a line to stderr. The last two return the exit status. */
+/** Each writes a line to stderr. All but the first return the exit status. */
 void cli_say(const char *format, ...) PRINTF(1, 2);
 int cli_fail(const struct error *error);
 int cli_usage(const struct command *command, const char *format, ...) PRINTF(2, 3);
+int cli_refuse(const struct command *command, const struct error *error);
 
 /** Notes that go to stderr. */
 extern const struct notes cli_notes;

@@ -1,8 +1,10 @@
 #include <fnmatch.h>
 
+#include "base/units.h"
 #include "events/catalog.h"
 #include "events/event_spec.h"
 #include "src/cli/cli.h"
+#include "src/cli/list_probes.h"
 #include "src/record/options.h"
 
 #define NAME_WIDTH 34
@@ -15,13 +17,14 @@ static const struct poptOption flags[] = {
 	FLAG_WITH("encode", KEY_ENCODE, "SPEC",
 		  "print what SPEC means to the kernel, and open nothing"),
 	FLAG_WITH("frequency", 'F', "HZ", "the rate that a SPEC without a count is to have (999)"),
+	FLAG_WITH("pid", 'p', "PID", "list the probes of this process"),
 	FLAG_GROUP("Help:", help_flags),
 	POPT_TABLEEND,
 };
 
 struct request {
 	string_list specs;
-	u64 frequency;
+	u64 frequency, pid;
 };
 
 struct listing {
@@ -39,6 +42,11 @@ static int take_flag(void *context, int key, const char *value, struct error *er
 {
 	struct request *request = context;
 
+	if (key == 'p' &&
+	    (parse_number(value, &request->pid) || !request->pid || request->pid > INT32_MAX))
+		return fail(error, -EINVAL, "'%s' is not a PID", value);
+	if (key == 'p')
+		return 0;
 	if (key == 'F')
 		return cli_parse_frequency(value, &request->frequency, error);
 	string_list_split(&request->specs, value, ",");
@@ -154,26 +162,34 @@ static int run(int argc, const char **argv)
 	SCOPED(arguments) struct arguments arguments;
 	int status = arguments_parse(&arguments, &list_command, argc, argv, take_flag, &request);
 	struct error error;
-	u32 subject;
+	u32 subject = 0;
 
 	if (status != GO_ON)
 		return status;
-	if (!arguments.word_count || arguments.word_count > (request.specs.count ? 1 : 2))
-		return cli_usage(&list_command, "write 'opsample list events [PATTERN]' or "
-						"'opsample list events --encode SPEC'");
-	if (cli_choose("list", arguments.words[0], CHOICES("events"), &subject, &error))
-		return cli_usage(&list_command, "%s", error.text);
+	if (arguments.word_count &&
+	    cli_choose("list", arguments.words[0], CHOICES("events", "probes"), &subject, &error))
+		return cli_refuse(&list_command, &error);
+	if (subject && !request.specs.count)
+		return list_probes(request.pid, arguments.words + 1);
+	if (subject || request.pid || !arguments.word_count ||
+	    arguments.word_count > (request.specs.count ? 1 : 2))
+		return cli_usage(
+			&list_command,
+			"write 'opsample list events [PATTERN]', 'opsample list events --encode "
+			"SPEC' or 'opsample list probes [PROGRAM | --pid PID] [PATTERN]'");
 	return request.specs.count ? print_encodings(&request)
 				   : print_events(arguments.words[1] ?: "");
 }
 
 const struct command list_command = {
 	.name = "list",
-	.summary = "list the events that can be sampled",
-	.usage = "events [PATTERN | --encode SPEC]",
+	.summary = "list the events that can be sampled, or the places that can be probed",
+	.usage = "events [PATTERN | --encode SPEC] | probes [PROGRAM | --pid PID] [PATTERN]",
 	.examples = "  opsample list events\n"
 		    "  opsample list events cache\n"
-		    "  opsample list events --encode CPU_CLK_UNHALTED:90000:0:1:1\n",
+		    "  opsample list events --encode CPU_CLK_UNHALTED:90000:0:1:1\n"
+		    "  opsample list probes --pid 4242\n"
+		    "  opsample list probes kernel sched\n",
 	.flags = flags,
 	.run = run,
 };

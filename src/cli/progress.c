@@ -48,6 +48,10 @@ static void explain_no_samples(const struct record_options *options,
 			run->foreign_samples);
 	else if (options->command && options->delay && run->elapsed < 100 * MILLISECOND)
 		cli_say("no samples: the command ended within the delay; shorten --delay");
+	else if (event->type == EVENT_TYPE_OWN)
+		cli_say("no samples: the target gave no %s in that time; record it under load, or "
+			"for longer",
+			event->name);
 	else if (event->pace == PACE_OWN)
 		cli_say("no samples: %s did not happen %" PRIu64 " times; give it a smaller count",
 			event->name, event->period);
@@ -106,13 +110,13 @@ static void summarize(const struct record_options *options, const struct record_
 		explain_no_samples(options, run);
 }
 
-static void show(void *context, const struct record_progress *run)
+static bool show(void *context, const struct record_progress *run)
 {
 	struct progress *progress = context;
 	const struct statistics *statistics = &run->statistics;
 
 	if (progress->is_quiet)
-		return;
+		return true;
 	if (run->is_final) {
 		progress_clear(progress);
 		summarize(progress->options, run);
@@ -126,6 +130,7 @@ static void show(void *context, const struct record_progress *run)
 			statistics_missing(statistics), whole_share(statistics));
 		progress->shows_line = true;
 	}
+	return true;
 }
 
 struct record_observer progress_observer(struct progress *progress, u32 trace_topics)

@@ -211,7 +211,7 @@ static void settle(struct request *request)
 
 	options->show_address |= options->details;
 	view->keeps_addresses = options->details;
-	view->is_single_column = request->stacks;
+	view->is_single_column = view->keeps_wakers = request->stacks;
 	if (request->ratio.count)
 		view->merged |= BY_CPU | BY_TID | BY_TGID;
 }

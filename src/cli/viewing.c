@@ -40,7 +40,7 @@ const struct poptOption view_flags[] = {
 	FLAG("inline", KEY_INLINE, "show inlined functions as frames"),
 	FLAG_WITH("demangle", 'D', "STYLE", "none, normal or smart"),
 	FLAG_WITH("split", KEY_SPLIT, "BY",
-		  "group by process, thread, comm, title, cgroup, cpu or syscall"),
+		  "group by process, thread, comm, title, cgroup, cpu, syscall or state"),
 	FLAG_WITH("top", KEY_TOP, "N", "show only the first N"),
 	FLAG_WITH("weight", KEY_WEIGHT, "UNIT", "weigh by samples or by events"),
 	FLAG_WITH("vmlinux", KEY_VMLINUX, "FILE", "the kernel's file, for source lines"),
@@ -337,6 +337,9 @@ int view_request_load(struct view_request *request, const struct visitor *listen
 	const struct view *view = *ret;
 	if (!request->is_quiet)
 		statistics_note_losses(&view->statistics, &cli_notes);
+	if (!request->is_quiet && view->statistics.is_estimated)
+		cli_say("the totals are estimates, scaled up from a part of the hits (see "
+			"--max-overhead and --alloc=BYTES)");
 	for (u32 id = 0; !request->is_quiet && id < view->events.count; id++)
 		statistics_note_multiplexing(view_text(view, view->profile.events.rows[id].name),
 					     view->events.items[id].enabled,

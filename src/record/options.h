@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "events/event_spec.h"
 #include "profile/profile.h"
+#include "src/probe/options.h"
 
 #define DEFAULT_FREQUENCY 999
 #define DEFAULT_DEPTH 1024
@@ -20,6 +21,7 @@ struct record_options {
 	bool system_wide;
 
 	event_spec_vector events; // empty for the default
+	struct tracing_options tracing;
 	u64 frequency;
 	u32 max_depth;	    // 0 for no stacks
 	enum walker walker; // WALKER_NONE for the best one that works

@@ -81,6 +81,8 @@ static int fit_events(struct plan *plan, const struct record_options *options,
 		     "the kernel's timer allow",
 		     frequency);
 	vector_each(spec, &plan->events) {
+		if (spec->type == EVENT_TYPE_OWN)
+			continue;
 		event_spec_set_period(spec, frequency, plan->cpu_hz);
 
 		int err = fit_modes(plan, options, spec, error)
@@ -106,11 +108,18 @@ int plan_init(struct plan *plan, const struct record_options *options, const str
 {
 	int err = machine_try_perf();
 
+	if (tracing_flag(&options->tracing) && !machine_allows_bpf())
+		return fail(error, -EPERM,
+			    "%s takes root, as it runs in BPF; use sudo, or without it, sample CPU "
+			    "time or -e page-faults",
+			    tracing_flag(&options->tracing));
 	if (err)
 		return refusal_explain(err, NULL, 0, error);
 	*plan = (struct plan){ .cpu_hz = machine_cpu_hz(), .has_kernel = machine_allows_kernel() };
 	choose_walker(plan, options);
 
+	if ((err = tracing_list_events(&options->tracing, &plan->events, error)))
+		return err;
 	vector_each(spec, &options->events)
 		vector_push(&plan->events, *spec);
 	if (!plan->events.count && (err = add_default_event(plan, notes, error)))

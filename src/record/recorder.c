@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "base/units.h"
+#include "src/probe/tracing.h"
 #include "src/record/launch.h"
 #include "src/record/recording.h"
 #include "src/record/signals.h"
@@ -13,6 +14,8 @@
 #define TICK (100 * MILLISECOND)
 #define FLUSH_INTERVAL (SECOND - TICK)
 #define SEARCH_INTERVAL (20 * MILLISECOND)
+#define FOLLOW_INTERVAL (250 * MILLISECOND)
+#define RECORDS_PER_LOOK 1024
 #define COMMAND_GRACE (5 * SECOND)
 
 struct recorder {
@@ -28,12 +31,16 @@ struct recorder {
 	struct recording recording;
 	struct resolver *resolver;
 	struct source source;
+	struct probing probing; // these two only if is_tracing
+	struct tracing tracing;
+	bool is_tracing;
 
 	u64 start, end; // samples outside do not count
 
-	u64 next_tick, next_flush;
+	u64 next_tick, next_flush, next_follow;
+	u64 hits_lost;
 	u64 foreign_samples;
-	bool is_target_gone;
+	bool is_target_gone, is_unwanted, is_marked_estimated;
 };
 
 #define trace(recorder, topic, ...)                                \
@@ -56,6 +63,8 @@ static void take_note(void *context, const char *text)
 
 static void recorder_deinit(struct recorder *recorder)
 {
+	probing_deinit(&recorder->probing);
+	tracing_deinit(&recorder->tracing);
 	source_deinit(&recorder->source);
 	resolver_destroy(recorder->resolver);
 	recording_deinit(&recorder->recording);
@@ -85,6 +94,99 @@ static int create_resolver(struct recorder *recorder, struct error *error)
 	return err;
 }
 
+static bool is_wanted_application(const struct record_options *options,
+				  const struct live_process *process)
+{
+	const char *path = process->executable ?: "";
+
+	vector_each(pattern, &options->applications)
+		if (fnmatch(*pattern, strchr(*pattern, '/') ? path : path_base(path), 0) == 0 ||
+		    string_equal(*pattern, path))
+			return true;
+	return !options->applications.count;
+}
+
+static struct live_process *wanted_process_of(void *context, const struct record *record)
+{
+	struct recorder *recorder = context;
+	struct live_process *process = source_process_of(&recorder->source, record);
+
+	if (!process || is_wanted_application(recorder->options, process))
+		return process;
+	recorder->foreign_samples++;
+	return NULL;
+}
+
+static void add_sample(void *context, u64 time, u32 event, struct sample *sample)
+{
+	struct recorder *recorder = context;
+
+	if (time < recorder->start)
+		return;
+	recording_add_sample(&recorder->recording, time, event, sample);
+	if (stack_is_cut(sample->end))
+		trace(recorder, TRACE_STACKS, "thread %u: a stack %s",
+		      recorder->recording.profile.threads.rows[sample->thread].tid,
+		      cut_reason_of(sample->end)->cause);
+}
+
+static void add_release(void *context, u64 time, u64 allocation)
+{
+	recording_add_release(&((struct recorder *)context)->recording, time, allocation);
+}
+
+static void show_hit(void *context, const struct probe_hit *hit)
+{
+	const struct record_observer *observer = ((struct recorder *)context)->observer;
+
+	if (observer->hit)
+		observer->hit(observer->context, hit);
+}
+
+/* Before there are threads, as it may fork. */
+static int prepare_tracing(struct recorder *recorder, struct error *error)
+{
+	recorder->is_tracing = true;
+	recorder->tracing = (struct tracing){
+		.options = &recorder->options->tracing,
+		.output = { recorder, wanted_process_of, add_sample, add_release, show_hit },
+		.probing = &recorder->probing,
+		.resolver = recorder->resolver,
+		.profile = &recorder->recording.profile,
+	};
+	tracing_init(&recorder->tracing, &recorder->plan.events);
+	return probing_init(&recorder->probing, &recorder->options->tracing, &recorder->notes,
+			    error);
+}
+
+/* A launched command's probes are placed before it runs, so that a wrong one stops it in time. */
+static int place_probes(struct recorder *recorder, struct error *error)
+{
+	AUTO_VECTOR id_vector pids = { 0 };
+
+	if (!recorder->is_tracing)
+		return 0;
+	target_list_processes(&recorder->target, &pids);
+	recorder->probing.programs.may_be_any = target_is_open_ended(&recorder->target);
+	return probing_prepare(&recorder->probing, recorder->source.bpf, recorder->options->command,
+			       &pids, error);
+}
+
+static int start_tracing(struct recorder *recorder, struct error *error)
+{
+	AUTO_VECTOR id_vector pids = { 0 };
+
+	if (!recorder->is_tracing)
+		return 0;
+	target_list_processes(&recorder->target, &pids);
+
+	int err = probing_start(&recorder->probing, recorder->options->system_wide ? NULL : &pids,
+				error);
+	if (err || !tracing_wants_scheduler(&recorder->options->tracing))
+		return err;
+	return tracing_list_threads(&recorder->tracing, recorder->source.bpf, error);
+}
+
 static int prepare(struct recorder *recorder, struct error *error)
 {
 	const struct record_options *options = recorder->options;
@@ -100,7 +202,8 @@ static int prepare(struct recorder *recorder, struct error *error)
 	if ((err = target_init(&recorder->target, options, error)) ||
 	    (err = plan_init(&recorder->plan, options, &recorder->notes, error)) ||
 	    (err = create_resolver(recorder, error)) ||
-	    (err = recording_init(&recorder->recording, options, &recorder->plan, error)))
+	    (err = recording_init(&recorder->recording, options, &recorder->plan, error)) ||
+	    (tracing_flag(&options->tracing) && (err = prepare_tracing(recorder, error))))
 		return err;
 	vector_each(spec, &recorder->plan.events)
 		trace(recorder, TRACE_EVENTS,
@@ -115,7 +218,7 @@ static int prepare(struct recorder *recorder, struct error *error)
 
 static bool must_stop(struct recorder *recorder)
 {
-	return recorder->signals.received || recorder->is_target_gone ||
+	return recorder->signals.received || recorder->is_target_gone || recorder->is_unwanted ||
 	       (recorder->launch.pid && launch_has_exited(&recorder->launch));
 }
 
@@ -147,15 +250,18 @@ static int wait_for_first_match(struct recorder *recorder, struct error *error)
 /* The file is known to be writable before the command runs, and replaces nothing until it does. */
 static int start_launched(struct recorder *recorder, struct error *error)
 {
-	int err = source_attach_launched(&recorder->source, recorder->launch.pid, error);
+	int err = source_attach_launched(&recorder->source, recorder->launch.pid, error)
+			  ?: place_probes(recorder, error);
 
+	if (!err && !recorder->options->delay)
+		err = start_tracing(recorder, error);
 	recorder->start = now() + recorder->options->delay;
 	if (err || (err = recording_begin(&recorder->recording, recorder->start, error)) ||
 	    (err = launch_release(&recorder->launch, error)) || !recorder->options->delay)
 		return err;
 	sleep_until(recorder, recorder->start);
 	if (!must_stop(recorder))
-		err = source_start(&recorder->source, error);
+		err = source_start(&recorder->source, error) ?: start_tracing(recorder, error);
 	recorder->start = now();
 	return err;
 }
@@ -169,40 +275,39 @@ static int start_attached(struct recorder *recorder, struct error *error)
 
 	int err = recorder->options->process_name ? wait_for_first_match(recorder, error)
 						  : target_check(&recorder->target, error);
-	if (err || (err = source_start(&recorder->source, error)))
+	if (err || (err = place_probes(recorder, error)) ||
+	    (err = source_start(&recorder->source, error)) ||
+	    (err = start_tracing(recorder, error)))
 		return err;
 	recorder->start = now();
 	return recording_begin(&recorder->recording, recorder->start, error);
 }
 
-static bool is_wanted_application(const struct record_options *options,
-				  const struct live_process *process)
-{
-	const char *path = process->executable ?: "";
-
-	vector_each(pattern, &options->applications)
-		if (fnmatch(*pattern, strchr(*pattern, '/') ? path : path_base(path), 0) == 0 ||
-		    string_equal(*pattern, path))
-			return true;
-	return !options->applications.count;
-}
-
 static void take_sample(struct recorder *recorder, const struct record *record)
 {
-	struct live_process *process = source_process_of(&recorder->source, record);
+	struct live_process *process = wanted_process_of(recorder, record);
 	struct sample sample;
 
 	if (!process)
 		return;
-	if (!is_wanted_application(recorder->options, process)) {
-		recorder->foreign_samples++;
-		return;
-	}
 	resolver_resolve(recorder->resolver, process, record, &sample);
-	recording_add_sample(&recorder->recording, record->time, record->sample.event, &sample);
-	if (stack_is_cut(sample.end))
-		trace(recorder, TRACE_STACKS, "thread %u: a stack %s", record->tid,
-		      cut_reason_of(sample.end)->cause);
+	if (recorder->is_tracing)
+		tracing_weigh(&recorder->tracing, record, &sample);
+	add_sample(recorder, record->time, record->sample.event, &sample);
+}
+
+static void take_mapping(struct recorder *recorder, const struct record *record)
+{
+	struct live_process *process = source_process_of(&recorder->source, record);
+
+	if (!process)
+		return;
+	trace(recorder, TRACE_TASKS, "process %u maps %s", record->pid, record->mmap.path);
+	resolver_apply(recorder->resolver, record);
+
+	const struct mapping *mapping = space_find(process->space, record->mmap.start);
+	if (recorder->is_tracing && mapping)
+		probing_consider(&recorder->probing, mapping->file);
 }
 
 static void remark(struct recorder *recorder, u64 time, enum remark_kind kind, u64 value)
@@ -214,8 +319,11 @@ static void remark(struct recorder *recorder, u64 time, enum remark_kind kind, u
 
 static void take_record(struct recorder *recorder, const struct record *record)
 {
-
 	switch (record->type) {
+	case RECORD_HIT:
+		if (record->time < recorder->end)
+			tracing_take_hit(&recorder->tracing, record);
+		return;
 	case RECORD_SAMPLE:
 		if (record->time >= recorder->start && record->time < recorder->end)
 			take_sample(recorder, record);
@@ -227,10 +335,8 @@ static void take_record(struct recorder *recorder, const struct record *record)
 		remark(recorder, record->time, REMARK_THROTTLED, 1);
 		break;
 	case RECORD_MMAP:
-		if (source_process_of(&recorder->source, record))
-			trace(recorder, TRACE_TASKS, "process %u maps %s", record->pid,
-			      record->mmap.path);
-		break;
+		take_mapping(recorder, record);
+		return;
 	case RECORD_FORK:
 		if (recorder->options->no_children && record->pid != record->parent.pid)
 			return;
@@ -259,27 +365,41 @@ static int flush(struct recorder *recorder, u64 time, struct error *error)
 	return recording_flush(recording, MIN(time, recorder->end), error);
 }
 
+static int next_segment(struct recorder *recorder, u64 time, struct error *error)
+{
+	SCOPED(profile) struct profile old;
+	int err = recording_next_segment(&recorder->recording, time, &old, error);
+	SCOPED(copier) struct copier copier = { &old, .to = &recorder->recording.profile };
+
+	resolver_forget(recorder->resolver);
+	waits_carry_over(&recorder->tracing.waits, &copier);
+	recorder->is_marked_estimated = false;
+	return err;
+}
+
 static int take_records(struct recorder *recorder, struct error *error)
 {
 	struct sampler *sampler = recorder->source.sampler;
 	struct record record;
+	size_t count = 0;
 	int err = 0;
 
 	remark(recorder, now(), REMARK_DROPPED, sampler_collect(sampler));
 	resolver_begin_batch(recorder->resolver);
 	while (!err && sampler_next(sampler, &record)) {
 		take_record(recorder, &record);
-		if (recording_needs_new_segment(&recorder->recording)) {
-			err = recording_next_segment(&recorder->recording, record.time, error);
-			resolver_forget(recorder->resolver);
-		} else if (writer_is_full(recorder->recording.writer)) {
+		if (recording_needs_new_segment(&recorder->recording))
+			err = next_segment(recorder, record.time, error);
+		else if (writer_is_full(recorder->recording.writer))
 			err = flush(recorder, record.time, error);
-		}
+		// A window must close in time, however much there is to work through.
+		if (++count % RECORDS_PER_LOOK == 0 && recorder->is_tracing)
+			probing_step(&recorder->probing, now());
 	}
 	return err;
 }
 
-static void report_progress(const struct recorder *recorder, u64 time, bool is_final)
+static void report_progress(struct recorder *recorder, u64 time, bool is_final)
 {
 	struct record_progress progress = {
 		.statistics = recorder->recording.statistics,
@@ -292,7 +412,37 @@ static void report_progress(const struct recorder *recorder, u64 time, bool is_f
 		.is_final = is_final,
 	};
 
-	recorder->observer->progress(recorder->observer->context, &progress);
+	recorder->is_unwanted =
+		!recorder->observer->progress(recorder->observer->context, &progress) && !is_final;
+}
+
+/* Count what is due up to @time, before which all records have been taken. */
+static void catch_up_tracing(struct recorder *recorder, u64 time, bool is_end)
+{
+	u64 lost = bpf_walker_arena(recorder->source.bpf)->words[ARENA_HITS_LOST];
+
+	waits_catch_up(&recorder->tracing.waits, time, is_end);
+	remark(recorder, time, REMARK_LOST, lost - recorder->hits_lost);
+	recorder->hits_lost = lost;
+	if (!recorder->is_marked_estimated &&
+	    (recorder->probing.has_gaps || recorder->options->tracing.bytes_per_stack > 1)) {
+		remark(recorder, MAX(time, recorder->start), REMARK_ESTIMATED, 1);
+		recorder->is_marked_estimated = true;
+	}
+}
+
+static void tick_tracing(struct recorder *recorder, u64 time)
+{
+	AUTO_VECTOR id_vector pids = { 0 };
+
+	catch_up_tracing(recorder, MIN(sampler_horizon(recorder->source.sampler), recorder->end),
+			 false);
+	heap_sweep(&recorder->tracing.heap, resolver_tasks(recorder->resolver));
+	if (time < recorder->next_follow || !recorder->probing.arming.uprobes.group)
+		return;
+	recorder->next_follow = time + FOLLOW_INTERVAL;
+	tasks_list(resolver_tasks(recorder->resolver), &pids);
+	probing_follow(&recorder->probing, &pids);
 }
 
 static int tick(struct recorder *recorder, u64 time, struct error *error)
@@ -300,6 +450,8 @@ static int tick(struct recorder *recorder, u64 time, struct error *error)
 	bool ends_with_target = !recorder->launch.pid && !target_is_open_ended(&recorder->target);
 
 	source_tick(&recorder->source, time);
+	if (recorder->is_tracing)
+		tick_tracing(recorder, time);
 	recorder->is_target_gone = !resolver_sweep(recorder->resolver, time,
 						   sampler_horizon(recorder->source.sampler)) &&
 				   ends_with_target;
@@ -315,11 +467,16 @@ static int record_until_end(struct recorder *recorder, struct error *error)
 	recorder->end = recorder->options->duration ? recorder->start + recorder->options->duration
 						    : UINT64_MAX;
 	recorder->next_flush = recorder->start + FLUSH_INTERVAL / 2;
+	recorder->tracing.waits.start = recorder->start;
 	for (u64 time = now(); !err && time < recorder->end && !must_stop(recorder); time = now()) {
 		u64 deadline = MIN(recorder->next_tick, recorder->end);
 
+		if (recorder->is_tracing)
+			deadline = MIN(deadline, recorder->probing.windows.next);
 		signals_wait(&recorder->signals, sampler_fd(recorder->source.sampler),
 			     deadline - MIN(deadline, time));
+		if (recorder->is_tracing)
+			probing_step(&recorder->probing, now());
 		err = take_records(recorder, error);
 		if (!err && now() >= recorder->next_tick)
 			err = tick(recorder, now(), error);
@@ -348,9 +505,16 @@ static void remark_on_multiplexing(struct recorder *recorder)
 	}
 }
 
+static void stop_sources(struct recorder *recorder)
+{
+	if (recorder->is_tracing)
+		probing_stop(&recorder->probing);
+	sampler_stop(recorder->source.sampler);
+}
+
 static int finish(struct recorder *recorder, struct error *error)
 {
-	sampler_stop(recorder->source.sampler);
+	stop_sources(recorder);
 
 	int err = take_records(recorder, error);
 	if (err)
@@ -358,6 +522,8 @@ static int finish(struct recorder *recorder, struct error *error)
 	remark(recorder, recorder->end, REMARK_LOST,
 	       sampler_unreported_losses(recorder->source.sampler));
 	remark_on_multiplexing(recorder);
+	if (recorder->is_tracing)
+		catch_up_tracing(recorder, recorder->end, true);
 	if ((err = flush(recorder, recorder->end, error)) ||
 	    (err = recording_finish(&recorder->recording, recorder->end, error)))
 		return err;
@@ -394,7 +560,7 @@ static void outlast_command(struct recorder *recorder, const struct error *error
 {
 	if (launch_has_exited(&recorder->launch))
 		return;
-	sampler_stop(recorder->source.sampler);
+	stop_sources(recorder);
 	note(&recorder->observer->notes, "recording has stopped, and %s goes on: %s",
 	     recorder->launch.name, error->text);
 	sleep_until(recorder, recorder->options->duration

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/statistics.h"
+#include "src/probe/output.h"
 #include "src/record/options.h"
 
 struct record_progress {
@@ -27,7 +28,9 @@ struct record_observer {
 	u32 trace_topics;
 	void *context;
 	void (*started)(void *context);
-	void (*progress)(void *context, const struct record_progress *progress);
+	bool (*progress)(void *context,
+			 const struct record_progress *progress); // false ends the run
+	void (*hit)(void *context, const struct probe_hit *hit);  // may be NULL
 };
 
 /**

@@ -76,12 +76,14 @@ static u32 add_event(struct profile *profile, const struct event_spec *spec)
 	return profile_add(profile, events, .name = profile_string(profile, spec->name),
 			   .description = profile_string(profile, spec->description),
 			   .mask_description = profile_string(profile, spec->mask_description),
-			   .unit = profile_string(profile, spec->pace == PACE_NANOSECONDS
-								   ? "nanoseconds"
-								   : "events"),
+			   .unit = profile_string(profile, spec->unit
+								   ?: spec->pace == PACE_NANOSECONDS
+								      ? "nanoseconds"
+								      : "events"),
 			   .flags = (spec->counts_user ? EVENT_COUNTS_USER : 0) |
 				    (spec->counts_kernel ? EVENT_COUNTS_KERNEL : 0) |
-				    (spec->precision ? EVENT_PRECISE : 0),
+				    (spec->precision ? EVENT_PRECISE : 0) |
+				    (spec->unit ? EVENT_HAS_WEIGHTS : 0),
 			   .type = spec->type, .config = spec->config, .unit_mask = spec->unit_mask,
 			   .period = spec->period);
 }
@@ -174,6 +176,12 @@ void recording_add_remark(struct recording *recording, u64 time, struct remark r
 	writer_add_remark(recording->writer, &remark);
 }
 
+void recording_add_release(struct recording *recording, u64 time, u64 allocation)
+{
+	writer_add_release(recording->writer,
+			   &(struct release){ stored_time(recording, time), allocation });
+}
+
 static void add_progress(struct recording *recording, u64 time)
 {
 	recording_add_remark(recording, time,
@@ -202,11 +210,12 @@ bool recording_needs_new_segment(const struct recording *recording)
 	       RECORDING_SEGMENT_ROWS;
 }
 
-int recording_next_segment(struct recording *recording, u64 time, struct error *error)
+int recording_next_segment(struct recording *recording, u64 time, struct profile *old,
+			   struct error *error)
 {
 	int err = recording_finish(recording, time, error);
 
-	profile_deinit(&recording->profile);
+	*old = recording->profile;
 	profile_init(&recording->profile);
 	begin_segment(recording, RUN_CONTINUES);
 	return err;

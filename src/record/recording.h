@@ -33,11 +33,14 @@ int recording_commit(struct recording *recording, struct error *error);
 /** These take the CLOCK_MONOTONIC @time, and an event's place in the plan. */
 void recording_add_sample(struct recording *recording, u64 time, u32 event, struct sample *sample);
 void recording_add_remark(struct recording *recording, u64 time, struct remark remark);
+void recording_add_release(struct recording *recording, u64 time, u64 allocation);
 
 int recording_flush(struct recording *recording, u64 time, struct error *error);
 int recording_finish(struct recording *recording, u64 time, struct error *error);
 
 bool recording_needs_new_segment(const struct recording *recording);
 
-/** End this segment and go on in another. The profile is cleared. */
-int recording_next_segment(struct recording *recording, u64 time, struct error *error);
+/** End this segment and go on in another. The profile is cleared; @old gets it, for the caller to
+ * free. */
+int recording_next_segment(struct recording *recording, u64 time, struct profile *old,
+			   struct error *error);

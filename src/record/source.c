@@ -46,15 +46,21 @@ static int load_bpf(struct source *source, const struct plan *plan, struct error
 		.process_name = options->process_name,
 		.max_depth = wants_walker ? options->max_depth : 0,
 		.keeps_copies = options->keeps_copies,
+		.wants_hit_stacks = options->max_depth != 0,
 		.arena_size = wants_walker ? arena_size : UNUSED_ARENA_SIZE,
 	};
 
-	if (options->system_wide && !wants_walker)
+	tracing_configure(&options->tracing, &config);
+	if (options->system_wide && !wants_walker && !config.hit_programs)
 		return 0;
 
 	int err = check_bpf_can_serve(source, plan, error)
 			  ?: bpf_walker_create(&config, &source->bpf, error);
 	source->walks_in_bpf = !err && wants_walker;
+	if (err && config.hit_programs)
+		return fail(error, err,
+			    "%s runs in the BPF walker, which %s; sampling works without it",
+			    tracing_flag(&options->tracing), error->text);
 	if (err && options->walker == WALKER_BPF)
 		return fail(error, err, "the BPF walker %s; use --unwind auto to do without it",
 			    error->text);
@@ -70,9 +76,9 @@ static int watch_event(void *bpf, u32 event, int fd)
 	return bpf_walker_watch(bpf, event, fd);
 }
 
-static int take_output(void *bpf, u32 cpu, int fd)
+static int take_output(void *bpf, u32 cpu, int fd, bool is_for_hits)
 {
-	return bpf_walker_send_through(bpf, cpu, fd);
+	return bpf_walker_send_through(bpf, cpu, fd, is_for_hits);
 }
 
 int source_init(struct source *source, const struct plan *plan, struct target *target,
@@ -91,7 +97,9 @@ int source_init(struct source *source, const struct plan *plan, struct target *t
 		.registers = plan->walker != WALKER_NONE ? arch_sampled_registers : 0,
 		.stack_size = plan->stack_size,
 		.attach_program = source->bpf ? watch_event : NULL,
-		.take_output = source->walks_in_bpf ? take_output : NULL,
+		.take_output = take_output,
+		.has_walker = source->walks_in_bpf,
+		.has_hits = tracing_flag(&source->options->tracing),
 		.context = source->bpf,
 	};
 
@@ -183,9 +191,14 @@ int source_start(struct source *source, struct error *error)
 		return err;
 	// Only now, so that each mapping is either in /proc or in a record.
 	target_list_processes(source->target, &pids);
-	vector_each(pid, &pids)
+	vector_each(pid, &pids) {
 		if (!tasks_find(source->tasks, *pid, 0))
 			tasks_adopt(source->tasks, *pid);
+		// BPF can tell the cgroup only of a task that runs, and the listing is of those
+		// that wait.
+		if (source->options->cgroup && tracing_wants_scheduler(&source->options->tracing))
+			bpf_walker_admit(source->bpf, *pid, false);
+	}
 	return 0;
 }
 

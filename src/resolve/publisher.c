@@ -80,19 +80,19 @@ void publisher_update(struct publisher *publisher, struct live_process *process,
 	bpf_walker_publish(publisher->walker, process->pid, process->published, time);
 }
 
-bool chain_take(const struct bpf_chain *chain, const struct space *space, size_t max_depth,
-		struct walk *ret)
+bool chain_take(const struct bpf_chain *chain, const u64 *pcs, const struct space *space,
+		size_t max_depth, struct walk *ret)
 {
 	ret->pcs.count = 0;
 	ret->end = chain->count > max_depth ? WALK_TOO_DEEP : chain->end;
 	ret->is_guessed = chain->is_guessed;
 	for (size_t i = 0; i < MIN(chain->count, max_depth); i++) {
-		vector_push(&ret->pcs, chain->pcs[i]);
+		vector_push(&ret->pcs, pcs[i]);
 		if (chain->generation == space->generation)
 			continue;
 
 		// The way to this frame was right. The way on from it is if its mapping was known.
-		const struct mapping *mapping = space_find(space, pc_lookup_address(chain->pcs[i]));
+		const struct mapping *mapping = space_find(space, pc_lookup_address(pcs[i]));
 		if (!mapping || mapping->generation > chain->generation)
 			return false;
 	}

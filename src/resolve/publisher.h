@@ -17,7 +17,7 @@ void publisher_deinit(struct publisher *publisher);
 /** Bring the walker up to date on @process, as it is at @time, with the tables that are loaded. */
 void publisher_update(struct publisher *publisher, struct live_process *process, u64 time);
 
-/** The head of the chain in a sample's raw data. Only its first @count pcs are there. */
+/** The chain in a sample's raw data. */
 static inline const struct bpf_chain *chain_in(struct cursor raw)
 {
 	return (const void *)(raw.at - offsetof(struct bpf_chain, event));
@@ -27,5 +27,5 @@ static inline const struct bpf_chain *chain_in(struct cursor raw)
  * Copy at most @max_depth frames of @chain to @ret. Returns false if it was walked by a mapping
  * that @space has since replaced, and then only as far as it is right.
  */
-bool chain_take(const struct bpf_chain *chain, const struct space *space, size_t max_depth,
-		struct walk *ret);
+bool chain_take(const struct bpf_chain *chain, const u64 *pcs, const struct space *space,
+		size_t max_depth, struct walk *ret);

@@ -61,6 +61,25 @@ struct tasks *resolver_tasks(struct resolver *resolver)
 	return resolver->tasks;
 }
 
+struct kernel *resolver_kernel(struct resolver *resolver)
+{
+	return resolver->kernel;
+}
+
+u32 resolver_kernel_stack(struct resolver *resolver, struct addresses chain)
+{
+	return namer_push_kernel(resolver->namer, ID_NONE, chain);
+}
+
+u32 resolver_locate(struct resolver *resolver, const struct live_process *process, u64 address)
+{
+	u32 stack = process ? namer_push_user(resolver->namer, ID_NONE, process->space,
+					      address | PC_EXACT)
+			    : resolver_kernel_stack(resolver, (struct addresses){ &address, 1 });
+
+	return resolver->profile->stacks.rows[stack].location;
+}
+
 void resolver_begin_batch(struct resolver *resolver)
 {
 	kernel_expire_modules(resolver->kernel);
@@ -233,7 +252,8 @@ static enum stack_end take_chain(struct resolver *resolver, struct live_process 
 				 const struct record *record, size_t max_depth)
 {
 	const struct bpf_chain *chain = chain_in(record->sample.raw);
-	bool is_fresh = chain_take(chain, process->space, max_depth, &resolver->walk);
+	const u64 *pcs = record->sample.user_chain.items ?: (const u64 *)(chain + 1);
+	bool is_fresh = chain_take(chain, pcs, process->space, max_depth, &resolver->walk);
 
 	if (chain->count && chain->generation != process->space->generation)
 		publisher_update(&resolver->publisher, process, record->time);

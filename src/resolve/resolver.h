@@ -25,6 +25,7 @@ void resolver_destroy(struct resolver *resolver);
 void resolver_serve(struct resolver *resolver, struct bpf_walker *walker);
 
 struct tasks *resolver_tasks(struct resolver *resolver);
+struct kernel *resolver_kernel(struct resolver *resolver);
 
 /** Call before each batch of records. */
 void resolver_begin_batch(struct resolver *resolver);
@@ -35,6 +36,12 @@ void resolver_apply(struct resolver *resolver, const struct record *record);
 /** Fill in the thread, CPU and stack of a sample of @process, and how that stack was found. */
 void resolver_resolve(struct resolver *resolver, struct live_process *process,
 		      const struct record *record, struct sample *ret);
+
+/** A stack with only the frames of @chain. */
+u32 resolver_kernel_stack(struct resolver *resolver, struct addresses chain);
+
+/** The location of @address in @process, or with NULL, in the kernel. */
+u32 resolver_locate(struct resolver *resolver, const struct live_process *process, u64 address);
 
 /** The profile was cleared, so no id from before is valid. */
 void resolver_forget(struct resolver *resolver);

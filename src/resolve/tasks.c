@@ -364,6 +364,13 @@ void tasks_doubt_all(struct tasks *tasks)
 		process->is_in_doubt = !process->is_kernel;
 }
 
+void tasks_list(const struct tasks *tasks, id_vector *ret)
+{
+	table_each(process, &tasks->processes)
+		if (is_real(process->pid) && !process->found_gone)
+			vector_push(ret, process->pid);
+}
+
 void tasks_forget_rows(struct tasks *tasks)
 {
 	table_each(thread, &tasks->threads)

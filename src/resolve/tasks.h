@@ -63,6 +63,9 @@ void tasks_refresh_details(struct tasks *tasks, struct live_process *process, u6
 /** Records were lost, so check each process against /proc when it is next needed. */
 void tasks_doubt_all(struct tasks *tasks);
 
+/** Add the followed processes that are not known to be gone. */
+void tasks_list(const struct tasks *tasks, id_vector *ret);
+
 /** The profile was cleared. */
 void tasks_forget_rows(struct tasks *tasks);
 

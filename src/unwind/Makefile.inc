@@ -2,15 +2,22 @@ libopsample_a_SOURCES += \
 	%D%/arch.h \
 	%D%/arena.c %D%/arena.h \
 	%D%/arm64.h \
+	%D%/bpf_hits.h \
 	%D%/bpf_kernel.h \
 	%D%/bpf_shared.h \
 	%D%/bpf_walker.h \
 	%D%/cfi.c %D%/cfi.h \
 	%D%/frame.h \
+	%D%/hits.bpf.h \
+	%D%/maps.bpf.h \
+	%D%/probes.bpf.h \
 	%D%/rule.h \
+	%D%/scheduler.bpf.h \
+	%D%/scope.bpf.h \
 	%D%/step.h \
 	%D%/table.c %D%/table.h \
 	%D%/walk.c %D%/walk.h \
+	%D%/walk.bpf.h \
 	%D%/x86_64.h
 
 if ARM64
@@ -32,8 +39,7 @@ BPF_ARCH = x86
 endif
 
 # bpf_walker.c embeds this object. Of the machine's own headers it needs only the integer types.
-%D%/walker.bpf.o: %D%/walker.bpf.c %D%/bpf_kernel.h %D%/bpf_shared.h %D%/step.h %D%/frame.h \
-		%D%/rule.h %D%/x86_64.h %D%/arm64.h
+%D%/walker.bpf.o: %D%/walker.bpf.c $(wildcard $(top_srcdir)/%D%/*.h)
 	$(AM_V_GEN)$(MKDIR_P) %D% && $(CLANG) --target=bpf -mcpu=v3 -O2 -g -Wall -Wextra $(WERROR) \
 		-D__TARGET_ARCH_$(BPF_ARCH) -I$(top_srcdir) $(LIBBPF_CFLAGS) \
 		-idirafter /usr/include/$(build_cpu)-linux-gnu -c -o $@ $<

@@ -26,6 +26,17 @@ void arch_first_frame(const u64 *sampled, bool is_32_bit, struct frame *ret)
 	ret->is_guessed = ret->by_frame_pointer = false;
 }
 
+bool arch_sample_saved(const u64 *saved, u64 *ret)
+{
+	memcpy(ret, saved, PERF_REG_ARM64_MAX * sizeof(*ret));
+	return saved[PERF_REG_ARM64_MAX] & PSTATE_32_BIT;
+}
+
+u64 arch_saved_sp(const u64 *saved)
+{
+	return saved[PERF_REG_ARM64_SP];
+}
+
 /* The first stack lies at the top of the address space, whatever size the kernel gave that. */
 u64 arch_pc_mask(void)
 {

@@ -15,3 +15,5 @@
 #define SIGNAL_PC (312 + 32 * 8)
 #define SIGNAL_OTHER (312 + 30 * 8)
 #define SIGNAL_OTHER_REGISTER REGISTER_LINK
+
+#define PSTATE_32_BIT 0x10

@@ -21,7 +21,30 @@ int bpf_walker_watch(UNUSED struct bpf_walker *walker, UNUSED u32 event, UNUSED 
 	abort();
 }
 
-int bpf_walker_send_through(UNUSED struct bpf_walker *walker, UNUSED u32 cpu, UNUSED int event_fd)
+int bpf_walker_attach(UNUSED struct bpf_walker *walker, UNUSED enum bpf_program_id program,
+		      UNUSED int event_fd, UNUSED u64 cookie)
+{
+	abort();
+}
+
+int bpf_walker_send_through(UNUSED struct bpf_walker *walker, UNUSED u32 cpu, UNUSED int event_fd,
+			    UNUSED bool is_for_hits)
+{
+	abort();
+}
+
+int bpf_walker_set_site(UNUSED struct bpf_walker *walker, UNUSED u32 number,
+			UNUSED const struct bpf_site *site)
+{
+	abort();
+}
+
+u64 bpf_walker_cost(UNUSED const struct bpf_walker *walker)
+{
+	abort();
+}
+
+int bpf_walker_list_threads(UNUSED struct bpf_walker *walker, UNUSED byte_buffer *ret)
 {
 	abort();
 }

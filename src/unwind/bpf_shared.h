@@ -7,6 +7,7 @@
 #define BPF_MAX_PROCESSES 32768
 #define BPF_CACHE_BITS 11
 #define BPF_NAME_SIZE 16
+#define BPF_HIT_BODY (72 * 1024) // any offset of 16 bits, and the longest write there
 
 enum bpf_scope {
 	SCOPE_MEMBERS,
@@ -23,6 +24,14 @@ struct bpf_settings {
 	__u32 max_depth;	  // 0 to filter samples and walk none
 	__u32 keeps_copies;	  // of stacks that were walked too, to compare the walkers
 	char name[BPF_NAME_SIZE]; // a process that execs a program of this name is a member
+
+	// For probes and the scheduler.
+	__u32 own_pid;
+	__u32 bytes_per_stack;
+	__u8 has_hits, wants_hit_stacks;
+	__u8 measures_cost, follows_frees;
+	__u8 times_waits, follows_wakers;
+	__u8 padding[2];
 };
 
 /*
@@ -32,6 +41,9 @@ struct bpf_settings {
 enum arena_header {
 	ARENA_EPOCH,
 	ARENA_MEMBERS_REFUSED, // by a full map; BPF counts them here
+	ARENA_HITS_LOST,       // for other reasons than a full ring
+	ARENA_WINDOW,	       // hits count while it is not 0; each opening has a number of its own
+	ARENA_IS_RUNNING,      // the scheduler is followed, which has no windows
 	ARENA_HEADER_WORDS,
 };
 
@@ -81,7 +93,7 @@ struct bpf_publication {
 	__u64 failures;
 };
 
-/** The raw data of a sample that was walked. It starts at @event, which aligns the rest. */
+/** The raw data of a sample that was walked starts at @event, which aligns the pcs that follow. */
 struct bpf_chain {
 	__u32 not_sent;
 	__u32 event;
@@ -89,10 +101,8 @@ struct bpf_chain {
 	__u32 count;
 	__u16 end;
 	__u16 is_guessed;
-	__u64 pcs[BPF_MAX_FRAMES];
 };
 
-_Static_assert(sizeof(struct bpf_settings) == 48 && sizeof(struct bpf_member) == 24 &&
-		       sizeof(struct bpf_publication) == 24 &&
-		       sizeof(struct bpf_chain) == 24 + 8 * BPF_MAX_FRAMES,
+_Static_assert(sizeof(struct bpf_settings) == 64 && sizeof(struct bpf_member) == 24 &&
+		       sizeof(struct bpf_publication) == 24 && sizeof(struct bpf_chain) == 24,
 	       "the same for both compilers");

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/embed.h"
+#include "base/file.h"
 #include "src/unwind/arch.h"
 
 #define FIRST_PID_NAMESPACE 0xeffffffc
@@ -15,9 +16,15 @@ EMBED(walker_object, "src/unwind/walker.bpf.o");
 
 struct bpf_walker {
 	struct bpf_object *object;
-	int members, published, outputs, on_sample;
+	int members, published;
 	VECTOR(int) links;
 	struct arena arena;
+};
+
+static const char *const program_names[PROGRAM_COUNT] = {
+	[PROGRAM_SAMPLE] = "on_sample",	      [PROGRAM_PROBE] = "on_probe",
+	[PROGRAM_ALLOCATOR] = "on_allocator", [PROGRAM_TRACEPOINT] = "on_tracepoint",
+	[PROGRAM_THREADS] = "list_threads",
 };
 
 const char *bpf_walker_obstacle(void)
@@ -37,6 +44,44 @@ static int program_named(const struct bpf_walker *walker, const char *name)
 	return bpf_program__fd(bpf_object__find_program_by_name(walker->object, name));
 }
 
+static int map_fd(const struct bpf_walker *walker, const char *name)
+{
+	return bpf_map__fd(map_named(walker, name));
+}
+
+static bool is_needed(const char *program, u32 hit_programs)
+{
+	for (enum bpf_program_id id = PROGRAM_PROBE; id < PROGRAM_COUNT; id++)
+		if (string_equal(program, program_names[id]))
+			return hit_programs & 1U << id;
+	if (string_equal(program, "on_sample") || string_equal(program, "on_fork") ||
+	    string_equal(program, "on_exec"))
+		return true;
+	return hit_programs & 1U << PROGRAM_THREADS;
+}
+
+static void leave_out_unneeded(struct bpf_walker *walker, const struct bpf_walker_config *config,
+			       u32 cpus)
+{
+	struct bpf_map *scratches = map_named(walker, "scratches");
+	u32 programs = config->hit_programs, slots = cpus * (programs ? BPF_SLOTS_WITH_HITS : 1);
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, walker->object)
+		bpf_program__set_autoload(program, is_needed(bpf_program__name(program), programs));
+	bpf_map__set_max_entries(map_named(walker, "rule_cache"),
+				 config->max_depth ? slots << BPF_CACHE_BITS : 1);
+	bpf_map__set_max_entries(scratches, slots);
+	if (!programs)
+		bpf_map__set_value_size(scratches, bpf_map__value_size(scratches) - BPF_HIT_BODY +
+							   BPF_MAX_FRAMES * sizeof(u64));
+	bpf_map__set_autocreate(map_named(walker, "sites"), programs);
+	bpf_map__set_autocreate(map_named(walker, "calls"), programs & 1U << PROGRAM_PROBE);
+	bpf_map__set_autocreate(map_named(walker, "allocations"),
+				programs & 1U << PROGRAM_ALLOCATOR);
+	bpf_map__set_autocreate(map_named(walker, "threads"), programs & 1U << PROGRAM_THREADS);
+}
+
 static int configure(struct bpf_walker *walker, const struct bpf_walker_config *config)
 {
 	struct bpf_settings settings = {
@@ -45,6 +90,14 @@ static int configure(struct bpf_walker *walker, const struct bpf_walker_config *
 		.follows_children = config->follows_children,
 		.max_depth = MIN(config->max_depth, BPF_MAX_FRAMES),
 		.keeps_copies = config->keeps_copies,
+		.own_pid = getpid(),
+		.bytes_per_stack = config->bytes_per_stack,
+		.has_hits = config->hit_programs != 0,
+		.wants_hit_stacks = config->wants_hit_stacks,
+		.measures_cost = config->measures_cost,
+		.follows_frees = config->follows_frees,
+		.times_waits = config->times_waits,
+		.follows_wakers = config->follows_wakers,
 	};
 	int cpus = libbpf_num_possible_cpus();
 	struct stat namespace;
@@ -58,8 +111,7 @@ static int configure(struct bpf_walker *walker, const struct bpf_walker_config *
 		return cpus;
 
 	bpf_map__set_max_entries(map_named(walker, "arena"), config->arena_size / sizeof(u64));
-	bpf_map__set_max_entries(map_named(walker, "rule_cache"),
-				 config->max_depth ? cpus << BPF_CACHE_BITS : 1);
+	leave_out_unneeded(walker, config, cpus);
 	return bpf_map__set_initial_value(map_named(walker, ".rodata.settings"), &settings,
 					  sizeof(settings));
 }
@@ -71,30 +123,37 @@ static int keep_link(struct bpf_walker *walker, int link)
 	return MIN(link, 0);
 }
 
+/* In the object's order, which is also that in which two programs on one tracepoint run. */
+static int attach_to_tracepoints(struct bpf_walker *walker)
+{
+	struct bpf_program *program;
+	int err = 0;
+
+	bpf_object__for_each_program(program, walker->object) {
+		const char *name = string_after(bpf_program__section_name(program), "raw_tp/");
+
+		if (!err && name && bpf_program__autoload(program))
+			err = keep_link(walker,
+					bpf_raw_tracepoint_open(name, bpf_program__fd(program)));
+	}
+	return err;
+}
+
 static int set_to_work(struct bpf_walker *walker, const struct bpf_walker_config *config)
 {
 	void *memory = mmap(NULL, config->arena_size, PROT_READ | PROT_WRITE, MAP_SHARED,
-			    bpf_map__fd(map_named(walker, "arena")), 0);
+			    map_fd(walker, "arena"), 0);
 
 	if (memory == MAP_FAILED)
 		return -errno;
 	arena_init(&walker->arena, memory, config->arena_size);
-	walker->members = bpf_map__fd(map_named(walker, "members"));
-	walker->published = bpf_map__fd(map_named(walker, "published"));
-	walker->outputs = bpf_map__fd(map_named(walker, "outputs"));
-	walker->on_sample = program_named(walker, "on_sample");
-
-	int err = config->scope == SCOPE_CGROUP
-			  ? bpf_map_update_elem(bpf_map__fd(map_named(walker, "cgroup")),
-						&(u32){ 0 }, &config->cgroup_fd, BPF_ANY)
-			  : 0;
-	if (!err)
-		err = keep_link(walker, bpf_raw_tracepoint_open("sched_process_fork",
-								program_named(walker, "on_fork")));
-	return err
-		       ?: keep_link(walker,
-				    bpf_raw_tracepoint_open("sched_process_exec",
-							    program_named(walker, "on_exec")));
+	walker->members = map_fd(walker, "members");
+	walker->published = map_fd(walker, "published");
+	if (config->scope != SCOPE_CGROUP)
+		return attach_to_tracepoints(walker);
+	return bpf_map_update_elem(map_fd(walker, "cgroup"), &(u32){ 0 }, &config->cgroup_fd,
+				   BPF_ANY)
+		       ?: attach_to_tracepoints(walker);
 }
 
 int bpf_walker_create(const struct bpf_walker_config *config, struct bpf_walker **ret,
@@ -120,8 +179,8 @@ int bpf_walker_create(const struct bpf_walker_config *config, struct bpf_walker 
 		return fail(error, err,
 			    "was not allowed to load, as in a container or under lockdown");
 	return fail(error, err,
-		    "did not load (%s); it needs Linux 5.17, and LIBBPF_LOG_LEVEL=warn shows why",
-		    strerror(-err));
+		    "did not load (%s); it needs Linux %s, and LIBBPF_LOG_LEVEL=warn shows why",
+		    strerror(-err), config->hit_programs ? "5.18" : "5.17");
 }
 
 void bpf_walker_destroy(struct bpf_walker *walker)
@@ -137,17 +196,57 @@ void bpf_walker_destroy(struct bpf_walker *walker)
 	free(walker);
 }
 
-int bpf_walker_watch(struct bpf_walker *walker, u32 event, int event_fd)
+int bpf_walker_attach(struct bpf_walker *walker, enum bpf_program_id program, int event_fd,
+		      u64 cookie)
 {
-	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = event);
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
 
-	return keep_link(walker,
-			 bpf_link_create(walker->on_sample, event_fd, BPF_PERF_EVENT, &options));
+	return bpf_link_create(program_named(walker, program_names[program]), event_fd,
+			       BPF_PERF_EVENT, &options);
 }
 
-int bpf_walker_send_through(struct bpf_walker *walker, u32 cpu, int event_fd)
+int bpf_walker_watch(struct bpf_walker *walker, u32 event, int event_fd)
 {
-	return bpf_map_update_elem(walker->outputs, &cpu, &event_fd, BPF_ANY);
+	return keep_link(walker, bpf_walker_attach(walker, PROGRAM_SAMPLE, event_fd, event));
+}
+
+int bpf_walker_send_through(struct bpf_walker *walker, u32 cpu, int event_fd, bool is_for_hits)
+{
+	return bpf_map_update_elem(map_fd(walker, is_for_hits ? "hit_outputs" : "outputs"), &cpu,
+				   &event_fd, BPF_ANY);
+}
+
+int bpf_walker_set_site(struct bpf_walker *walker, u32 number, const struct bpf_site *site)
+{
+	return bpf_map_update_elem(map_fd(walker, "sites"), &number, site, BPF_ANY);
+}
+
+u64 bpf_walker_cost(const struct bpf_walker *walker)
+{
+	int cpus = libbpf_num_possible_cpus();
+	AUTO_FREE struct bpf_cost *costs = allocate(cpus, sizeof(*costs));
+	u64 spent = 0;
+
+	bpf_map_lookup_elem(map_fd(walker, "costs"), &(u32){ 0 }, costs);
+	for (int cpu = 0; cpu < cpus; cpu++)
+		spent += costs[cpu].spent;
+	return spent;
+}
+
+int bpf_walker_list_threads(struct bpf_walker *walker, byte_buffer *ret)
+{
+	AUTO_CLOSE int link = bpf_link_create(program_named(walker, program_names[PROGRAM_THREADS]),
+					      0, BPF_TRACE_ITER, NULL);
+	AUTO_CLOSE int listing = link < 0 ? link : bpf_iter_create(link);
+	int err = MIN(listing, 0);
+
+	// After a great many strangers in a row the kernel pauses with EAGAIN.
+	ret->count = 0;
+	while (listing >= 0 &&
+	       (err = file_read_all(listing, BPF_MAX_THREADS * sizeof(struct bpf_thread), ret)) ==
+		       -EAGAIN)
+		;
+	return err;
 }
 
 int bpf_walker_admit(struct bpf_walker *walker, u32 pid, bool awaits_exec)

@@ -3,6 +3,16 @@
 
 #include "base/error.h"
 #include "src/unwind/arena.h"
+#include "src/unwind/bpf_hits.h"
+
+enum bpf_program_id {
+	PROGRAM_SAMPLE,
+	PROGRAM_PROBE,
+	PROGRAM_ALLOCATOR,
+	PROGRAM_TRACEPOINT,
+	PROGRAM_THREADS, // and with it those on the scheduler's tracepoints
+	PROGRAM_COUNT,
+};
 
 struct bpf_walker_config {
 	enum bpf_scope scope;
@@ -12,6 +22,10 @@ struct bpf_walker_config {
 	u32 max_depth;		  // 0 to filter alone
 	bool keeps_copies;
 	size_t arena_size;
+
+	u32 hit_programs; // a bit for each that is needed besides PROGRAM_SAMPLE
+	u32 bytes_per_stack;
+	bool wants_hit_stacks, measures_cost, follows_frees, times_waits, follows_wakers;
 };
 
 struct bpf_walker;
@@ -24,11 +38,23 @@ int bpf_walker_create(const struct bpf_walker_config *config, struct bpf_walker 
 		      struct error *error);
 void bpf_walker_destroy(struct bpf_walker *walker);
 
-/** Run on the samples of @event_fd, and mark their chains with @event. */
+/** Run @program on @event_fd. Returns the link's descriptor, for the caller to close. */
+int bpf_walker_attach(struct bpf_walker *walker, enum bpf_program_id program, int event_fd,
+		      u64 cookie);
+
+/** The same for an event's samples, for as long as the walker lasts. Their chains get @event. */
 int bpf_walker_watch(struct bpf_walker *walker, u32 event, int event_fd);
 
-/** Send the chains of @cpu through @event_fd. */
-int bpf_walker_send_through(struct bpf_walker *walker, u32 cpu, int event_fd);
+/** Send the chains of @cpu, or with @is_for_hits its hits, through @event_fd. */
+int bpf_walker_send_through(struct bpf_walker *walker, u32 cpu, int event_fd, bool is_for_hits);
+
+int bpf_walker_set_site(struct bpf_walker *walker, u32 number, const struct bpf_site *site);
+
+/** The nanoseconds that probes have cost the target so far, on all CPUs together. */
+u64 bpf_walker_cost(const struct bpf_walker *walker);
+
+/** Replace @ret with a struct bpf_thread for each of the members' threads, and follow them. */
+int bpf_walker_list_threads(struct bpf_walker *walker, byte_buffer *ret);
 
 /** Keep the samples of @pid from now on, or with @awaits_exec, from its next exec. */
 int bpf_walker_admit(struct bpf_walker *walker, u32 pid, bool awaits_exec);

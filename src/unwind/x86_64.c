@@ -1,6 +1,7 @@
 #include "src/unwind/arch.h"
 
 #include <asm/perf_regs.h>
+#include <sys/reg.h>
 
 #include "symbolize/plt.h"
 
@@ -23,6 +24,21 @@ void arch_first_frame(const u64 *sampled, bool is_32_bit, struct frame *ret)
 	ret->word_size = is_32_bit ? 4 : 8;
 	ret->is_exact = true;
 	ret->is_guessed = ret->by_frame_pointer = false;
+}
+
+bool arch_sample_saved(const u64 *saved, u64 *ret)
+{
+	static const u8 words[] = { RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP, RIP,
+				    R8,	 R9,  R10, R11, R12, R13, R14, R15 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		ret[i] = saved[words[i]];
+	return (u16)saved[CS] == USER_32_BIT_CODE_SEGMENT;
+}
+
+u64 arch_saved_sp(const u64 *saved)
+{
+	return saved[RSP];
 }
 
 u64 arch_pc_mask(void)

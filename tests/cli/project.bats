@@ -1,7 +1,7 @@
 # The project's own rules.
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
-COMMANDS=(record report annotate flamegraph graph html diff export info archive list doctor)
+COMMANDS=(record report annotate flamegraph graph html diff export info archive trace list doctor)
 
 @test "no folder includes one above it" {
 	declare -A may_include=(
@@ -12,7 +12,8 @@ COMMANDS=(record report annotate flamegraph graph html diff export info archive 
 		[report]='base|profile|symbolize'
 		[src/unwind]='base|symbolize'
 		[src/resolve]='base|profile|events|symbolize|src/unwind'
-		[src/record]='base|profile|events|symbolize|src/unwind|src/resolve'
+		[src/probe]='base|profile|events|symbolize|src/unwind|src/resolve'
+		[src/record]='base|profile|events|symbolize|src/unwind|src/resolve|src/probe'
 	)
 	for folder in "${!may_include[@]}"; do
 		grep -h '^#include ".*/' "$TOP/$folder"/*.[ch] >includes

@@ -1,0 +1,373 @@
+#include "src/cli/recording_flags.h"
+
+#include "base/units.h"
+
+#define MIN_STACK_SIZE 64
+#define ATTACHED_MAX_OVERHEAD 10
+
+enum {
+	KEY_PROCESS = FIRST_RECORDING_KEY,
+	KEY_CGROUP,
+	KEY_DURATION,
+	KEY_DELAY,
+	KEY_UNWIND,
+	KEY_STACK_SIZE,
+	KEY_TABLE_MEMORY,
+	KEY_USER_ONLY,
+	KEY_KERNEL_ONLY,
+	KEY_NO_VMLINUX,
+	KEY_CPU,
+	KEY_NO_CHILDREN,
+	KEY_IMAGE,
+	KEY_AS_USER,
+	KEY_ALLOC,
+	KEY_LEAKS,
+	KEY_OFF_CPU,
+	KEY_WALL,
+	KEY_WAKEUPS,
+	KEY_PROBE,
+	KEY_ALLOCATOR,
+	KEY_MAX_OVERHEAD,
+};
+
+const struct poptOption target_flags[] = {
+	FLAG_WITH("pid", 'p', "PID[,PID]", "running processes, with their threads and descendants"),
+	FLAG_WITH("process", KEY_PROCESS, "NAME", "every process of that name, now or later"),
+	FLAG_WITH("cgroup", KEY_CGROUP, "PATH", "a control group and those below it"),
+	FLAG("system-wide", 's', "the whole machine"),
+	FLAG("no-children", KEY_NO_CHILDREN, "leave out the target's child processes"),
+	FLAG_WITH("image", KEY_IMAGE, "PATHS|all", "keep only these applications"),
+	FLAG_WITH("cpu", KEY_CPU, "LIST", "sample only these CPUs, such as 0-3,8"),
+	FLAG("as-user", KEY_AS_USER, "under sudo, launch the command as the caller"),
+	POPT_TABLEEND,
+};
+
+const struct poptOption sampling_flags[] = {
+	FLAG_WITH("events", 'e', "SPEC[,SPEC]",
+		  "NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]]; CPU cycles by default"),
+	FLAG_WITH("frequency", 'F', "HZ", "samples for each second of CPU (999)"),
+	FLAG_MAYBE_WITH(
+		"callgraph", 'g',
+		"record stacks, which is the default; --callgraph=DEPTH limits them (1024), and =0 "
+		"turns them off"),
+	FLAG_WITH("unwind", KEY_UNWIND, "WALKER", "auto, bpf, copy or fp"),
+	FLAG_WITH("table-memory", KEY_TABLE_MEMORY, "SIZE",
+		  "for the unwind tables of 'bpf' (16M; 32M for a cgroup or the system)"),
+	FLAG_WITH("stack-size", KEY_STACK_SIZE, "SIZE",
+		  "bytes of stack that 'copy' takes with each sample (64k)"),
+	FLAG("user-only", KEY_USER_ONLY, "leave out samples in the kernel"),
+	FLAG("kernel-only", KEY_KERNEL_ONLY, "leave out samples in user space"),
+	FLAG_WITH("vmlinux", 'k', "FILE",
+		  "name the kernel's functions from this file, not from kallsyms"),
+	FLAG("no-vmlinux", KEY_NO_VMLINUX, "count the kernel as one function"),
+	POPT_TABLEEND,
+};
+
+const struct poptOption duration_flags[] = {
+	FLAG_WITH("duration", KEY_DURATION, "TIME", "stop after 10, 2.5s, 300ms, 5m..."),
+	FLAG_WITH("delay", KEY_DELAY, "TIME", "wait before starting"),
+	POPT_TABLEEND,
+};
+
+const struct poptOption source_flags[] = {
+	FLAG_MAYBE_WITH("alloc", KEY_ALLOC,
+			"allocations; --alloc=BYTES takes one stack for so many bytes"),
+	FLAG("leaks", KEY_LEAKS, "allocations that have not been freed"),
+	FLAG("off-cpu", KEY_OFF_CPU, "the time that threads wait"),
+	FLAG("wall", KEY_WALL, "their time on a CPU and off it together"),
+	FLAG("wakeups", KEY_WAKEUPS, "where threads are woken, and by whom"),
+	FLAG_WITH("probe", KEY_PROBE, "SPEC",
+		  "hits of p:LIB:FUNC, r:LIB:FUNC, u:LIB:NAME or t:CATEGORY:NAME"),
+	FLAG_WITH("allocator", KEY_ALLOCATOR, "LIB[:FUNC[:SIZEARG]]",
+		  "an allocator that is not found by itself"),
+	FLAG_WITH("max-overhead", KEY_MAX_OVERHEAD, "PCT",
+		  "what probes may cost (10 when attaching); 100 for no limit"),
+	POPT_TABLEEND,
+};
+
+void record_request_deinit(struct record_request *request)
+{
+	vector_deinit(&request->options.pids);
+	vector_deinit(&request->options.events);
+	vector_deinit(&request->options.cpus);
+	string_list_deinit(&request->options.applications);
+	tracing_options_deinit(&request->options.tracing);
+}
+
+static int add_pid(struct record_request *request, const char *text, struct error *error)
+{
+	u64 pid;
+
+	if (parse_number(text, &pid) || !pid || pid > INT32_MAX)
+		return fail(error, -EINVAL, "'%s' is not a PID; to go by name, use --process NAME",
+			    text);
+	if (!id_vector_contains(&request->options.pids, pid))
+		vector_push(&request->options.pids, pid);
+	return 0;
+}
+
+static bool is_same_event(const struct event_spec *a, const struct event_spec *b)
+{
+	return string_equal(a->name, b->name) && a->config == b->config && a->period == b->period &&
+	       a->counts_user == b->counts_user && a->counts_kernel == b->counts_kernel &&
+	       a->precision == b->precision;
+}
+
+static int add_event(struct record_request *request, const char *text, struct error *error)
+{
+	event_spec_vector *events = &request->options.events;
+	struct event_spec spec;
+	int err = event_spec_parse(text, &spec, error);
+
+	if (err)
+		return err;
+	vector_each(earlier, events) {
+		if (is_same_event(earlier, &spec))
+			return 0;
+		// Views go by name, and would count each of these twice.
+		if (string_equal(earlier->name, spec.name) && earlier->config == spec.config &&
+		    ((earlier->counts_user && spec.counts_user) ||
+		     (earlier->counts_kernel && spec.counts_kernel)))
+			return fail(error, -EINVAL,
+				    "event %s is given twice, in different ways; keep one",
+				    spec.name);
+	}
+	vector_each(earlier, events) {
+		if (string_equal(earlier->name, spec.name) && earlier->config == spec.config) {
+			event_spec_name_by_mode(earlier);
+			event_spec_name_by_mode(&spec);
+		}
+	}
+	if (events->count == MAX_EVENTS)
+		return fail(error, -E2BIG, "at most %d events can be recorded at once", MAX_EVENTS);
+	vector_push(events, spec);
+	return 0;
+}
+
+static int add_application(struct record_request *request, const char *path,
+			   UNUSED struct error *error)
+{
+	if (strcasecmp(path, "all") == 0)
+		path = "*";
+	vector_push(&request->options.applications,
+		    (strchr(path, '/') ? realpath(path, NULL) : NULL) ?: string_copy(path));
+	return 0;
+}
+
+static int add_each(struct record_request *request, const char *list,
+		    int (*add)(struct record_request *, const char *, struct error *),
+		    struct error *error)
+{
+	SCOPED(string_list) string_list items = { 0 };
+	int err = 0;
+
+	// $(pgrep NAME) and $(pidof NAME) part their PIDs with blanks.
+	string_list_split(&items, list, add == add_pid ? ", \n" : ",");
+	if (!items.count)
+		return fail(error, -EINVAL, "a flag was given an empty list");
+	vector_each(item, &items)
+		err = err ?: add(request, *item, error);
+	return err;
+}
+
+static int set_depth(struct record_options *options, const char *text, struct error *error)
+{
+	u64 depth = DEFAULT_DEPTH;
+
+	if (text && (parse_number(text, &depth) || depth > MAX_DEPTH))
+		return fail(error, -EINVAL, "--callgraph= takes a depth from 0 to %d, not '%s'",
+			    MAX_DEPTH, text);
+	options->max_depth = depth;
+	return 0;
+}
+
+static int set_stack_size(struct record_options *options, const char *text, struct error *error)
+{
+	u64 size;
+	int err = parse_size(text, &size, error);
+
+	if (!err && (size < MIN_STACK_SIZE || size > 64 * KIB))
+		return fail(error, -EINVAL,
+			    "--stack-size takes %d to 64k, the most that the kernel copies, not %s",
+			    MIN_STACK_SIZE, text);
+	if (!err)
+		options->stack_size = MIN(roundup(size, sizeof(u64)), MAX_STACK_SIZE);
+	return err;
+}
+
+static int set_table_memory(struct record_options *options, const char *text, struct error *error)
+{
+	int err = parse_size(text, &options->table_memory, error);
+
+	if (!err && (options->table_memory < 64 * KIB || options->table_memory > 2048 * MIB))
+		return fail(error, -EINVAL, "--table-memory takes 64k to 2G, not %s", text);
+	options->table_memory = roundup(options->table_memory, 64 * KIB); // whole pages of any size
+	return err;
+}
+
+static int set_walker(struct record_options *options, const char *name, struct error *error)
+{
+	static const enum walker walkers[] = { WALKER_NONE, WALKER_BPF, WALKER_COPY, WALKER_FP };
+	u32 choice = 0;
+	int err =
+		cli_choose("--unwind", name, CHOICES("auto", "bpf", "copy", "fp"), &choice, error);
+
+	options->walker = walkers[choice];
+	return err;
+}
+
+static int set_alloc(struct tracing_options *options, const char *text, struct error *error)
+{
+	int err = text ? parse_size(text, &options->bytes_per_stack, error) : 0;
+
+	options->alloc = true;
+	if (!err && text && (!options->bytes_per_stack || options->bytes_per_stack > 1024 * MIB))
+		return fail(error, -EINVAL, "--alloc= takes 1 to 1G bytes, not %s", text);
+	return err;
+}
+
+static int add_probe(struct tracing_options *options, const char *spec, struct error *error)
+{
+	vector_each(probe, &options->probes)
+		if (string_equal(probe->spec, spec))
+			return 0;
+	if (strlen(spec) >= sizeof(((struct event_spec *)0)->name))
+		return fail(error, -E2BIG,
+			    "a probe's spelling is its event's name, so it must be under 256 "
+			    "bytes; use a short name for its library");
+	return probe_add(&options->probes, spec, error);
+}
+
+static int set_max_overhead(struct record_request *request, const char *text, struct error *error)
+{
+	double *percent = &request->options.tracing.max_overhead;
+	int err = cli_parse_percentage("--max-overhead", text, percent, error);
+
+	request->has_max_overhead = true;
+	if (*percent == 100)
+		*percent = 0;
+	return err;
+}
+
+static void take_switch(struct record_request *request, int key)
+{
+	struct record_options *options = &request->options;
+
+	options->system_wide |= key == 's';
+
+	options->user_only |= key == KEY_USER_ONLY;
+	options->kernel_only |= key == KEY_KERNEL_ONLY;
+	options->no_vmlinux |= key == KEY_NO_VMLINUX;
+	options->no_children |= key == KEY_NO_CHILDREN;
+	options->as_user |= key == KEY_AS_USER;
+	options->tracing.leaks |= key == KEY_LEAKS;
+	options->tracing.off_cpu |= key == KEY_OFF_CPU;
+	options->tracing.wall |= key == KEY_WALL;
+	options->tracing.wakeups |= key == KEY_WAKEUPS;
+}
+
+int record_request_take_flag(void *context, int key, const char *value, struct error *error)
+{
+	struct record_request *request = context;
+	struct record_options *options = &request->options;
+
+	switch (key) {
+	case 'p':
+		return add_each(request, value, add_pid, error);
+	case 'e':
+		return add_each(request, value, add_event, error);
+	case KEY_IMAGE:
+		return add_each(request, value, add_application, error);
+	case KEY_ALLOC:
+		return set_alloc(&options->tracing, value, error);
+	case KEY_PROBE:
+		return add_probe(&options->tracing, value, error);
+	case KEY_ALLOCATOR:
+		vector_push(&options->tracing.allocators, string_copy(value));
+		return 0;
+	case KEY_MAX_OVERHEAD:
+		return set_max_overhead(request, value, error);
+	case 'g':
+		return set_depth(options, value, error);
+	case KEY_UNWIND:
+		return set_walker(options, value, error);
+	case KEY_STACK_SIZE:
+		return set_stack_size(options, value, error);
+	case KEY_TABLE_MEMORY:
+		return set_table_memory(options, value, error);
+	case KEY_DURATION:
+		return parse_duration(value, &options->duration, error);
+	case KEY_DELAY:
+		return parse_duration(value, &options->delay, error);
+	case 'F':
+		return cli_parse_frequency(value, &options->frequency, error);
+	case KEY_CPU:
+		if (parse_ranges(value, &options->cpus))
+			return fail(error, -EINVAL, "--cpu takes a list such as 0-3,8, not '%s'",
+				    value);
+		return 0;
+	case KEY_PROCESS:
+		return cli_set_once("--process", &options->process_name, value, error);
+	case KEY_CGROUP:
+		return cli_set_once("--cgroup", &options->cgroup, value, error);
+	case 'k':
+		return cli_set_once("--vmlinux", &options->vmlinux, value, error);
+	default:
+		take_switch(request, key);
+		return 0;
+	}
+}
+
+int record_target_count(const struct record_options *options)
+{
+	return !!options->command + !!options->pids.count + !!options->process_name +
+	       !!options->cgroup + options->system_wide;
+}
+
+/* What is wrong with the flags as a whole, or NULL. */
+static const char *conflict_in(const struct record_options *options)
+{
+	const struct tracing_options *tracing = &options->tracing;
+	int targets = record_target_count(options);
+	u64 number;
+
+	if (!targets)
+		return "nothing to record; give a command, --pid, --process, --cgroup or "
+		       "--system-wide";
+	if (targets > 1 && options->command && parse_number(options->command[0], &number) == 0)
+		return "a number stands by itself; write --callgraph=DEPTH with '=', and --pid 1,2 "
+		       "with a comma";
+	if (targets > 1)
+		return "give just one of a command, --pid, --process, --cgroup and --system-wide";
+	if (options->user_only && options->kernel_only)
+		return "--user-only and --kernel-only together leave nothing; drop one";
+	if (options->vmlinux && options->no_vmlinux)
+		return "--vmlinux and --no-vmlinux contradict each other; drop one";
+	if (options->data_file && options->session_dir)
+		return "--data and --session-dir both say where to write; drop one";
+	if (options->data_file && string_equal(options->data_file, "-"))
+		return "a recording is written to a file, not to the standard output; name one";
+	if (options->as_user && !options->command)
+		return "--as-user is for a launched command; drop it";
+	if (options->no_children && (options->cgroup || options->system_wide))
+		return "--no-children is for a command, --pid or --process; drop it";
+	if (tracing->allocators.count && !tracing_wants_allocations(tracing))
+		return "--allocator is for --alloc or --leaks; add one";
+	if (tracing->max_overhead && tracing->leaks)
+		return "--leaks has to see every free, so --max-overhead cannot hold; drop it, or "
+		       "use --alloc=BYTES";
+	if (tracing_flag(tracing) && options->cpus.count)
+		return "--cpu is for clocks and counters; drop it, and select in a report with "
+		       "cpu:";
+	return NULL;
+}
+
+int record_request_check(struct record_request *request, const struct command *command)
+{
+	struct record_options *options = &request->options;
+	const char *conflict = conflict_in(options);
+
+	if (!request->has_max_overhead && !options->command && !options->tracing.leaks)
+		options->tracing.max_overhead = ATTACHED_MAX_OVERHEAD;
+	return conflict ? cli_usage(command, "%s", conflict) : GO_ON;
+}

@@ -1,0 +1,22 @@
+libopsample_a_SOURCES += \
+	%D%/allocators.c %D%/allocators.h \
+	%D%/arming.c %D%/arming.h \
+	%D%/expression.c %D%/expression.h \
+	%D%/heap.c %D%/heap.h \
+	%D%/hit.c %D%/hit.h \
+	%D%/operands.c %D%/operands.h \
+	%D%/options.c %D%/options.h \
+	%D%/output.h \
+	%D%/probe.c %D%/probe.h \
+	%D%/probing.c %D%/probing.h \
+	%D%/programs.c %D%/programs.h \
+	%D%/sites.c %D%/sites.h \
+	%D%/tracing.c %D%/tracing.h \
+	%D%/waits.c %D%/waits.h \
+	%D%/windows.c %D%/windows.h
+
+if ARM64
+libopsample_a_SOURCES += %D%/operands_arm64.c
+else
+libopsample_a_SOURCES += %D%/operands_x86_64.c
+endif

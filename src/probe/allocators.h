@@ -1,0 +1,25 @@
+/* Finds the allocators in a program, by the names of their functions. */
+#pragma once
+
+#include "src/probe/sites.h"
+
+/** Each allocator that was found, by the number that its hits carry. */
+struct allocator {
+	char *description;
+	bool has_been_hit;
+};
+
+struct allocators {
+	bool follows_frees;
+	VECTOR(struct allocator) found;
+};
+
+void allocators_deinit(struct allocators *allocators);
+
+/** Add the sites of whatever @program defines of malloc() and its kin. Returns whether it does. */
+bool allocators_add_known(struct allocators *allocators, struct site_finder *finder,
+			  struct program *program);
+
+/** The same for LIB[:FUNC[:SIZEARG]]. */
+int allocators_add_named(struct allocators *allocators, struct site_finder *finder,
+			 const char *spec, struct error *error);

@@ -1,0 +1,146 @@
+#include "src/probe/arming.h"
+
+#include "events/tracefs.h"
+#include "src/resolve/procfs.h"
+
+int arming_init(struct arming *arming, int tracefs, struct error *error)
+{
+	*arming = (struct arming){ .processes.base = MAP_OF(struct armed_process, pid) };
+	return tracefs < 0 ? 0 : uprobes_init(&arming->uprobes, tracefs, error);
+}
+
+static void armed_process_deinit(struct armed_process *process)
+{
+	vector_each(fd, &process->fds)
+		close((int)*fd);
+	vector_deinit(&process->fds);
+}
+
+void arming_disarm(struct arming *arming)
+{
+	table_each(process, &arming->processes)
+		armed_process_deinit(process);
+	table_clear(&arming->processes.base);
+}
+
+void arming_deinit(struct arming *arming)
+{
+	arming_disarm(arming);
+	vector_each(group, &arming->groups) {
+		close_fd(&group->link);
+		close_fd(&group->anchor);
+	}
+	vector_deinit(&arming->groups);
+	uprobes_deinit(&arming->uprobes);
+}
+
+static bool does_the_same(const struct site *a, const struct site *b)
+{
+	return a->kind == b->kind && a->kind <= SITE_URETPROBE && a->program == b->program &&
+	       memcmp(&a->action, &b->action, sizeof(a->action)) == 0;
+}
+
+/* Returns the descriptor of an event that keeps the probes of @first and its like set up. */
+static int open_anchor(struct arming *arming, const site_vector *sites, const struct site *first,
+		       u64 *tracepoint)
+{
+	AUTO_VECTOR VECTOR(struct uprobe_place) places = { 0 };
+
+	if (first->kind == SITE_TRACEPOINT)
+		return tracepoint_open(first->tracepoint, -1);
+	if (first->kind >= SITE_KPROBE)
+		return kprobe_open(first->name, first->kind == SITE_KRETPROBE);
+	vector_each(site, sites)
+		if (does_the_same(site, first))
+			vector_push(&places, site->place);
+	return uprobes_define(&arming->uprobes, places.items, places.count,
+			      first->kind == SITE_URETPROBE, tracepoint)
+		       ?: tracepoint_open(*tracepoint, arming->uprobes.janitor);
+}
+
+static int explain(int err, const char *name, struct error *error)
+{
+	const char *fix = "the kernel does not allow it there, so choose a caller or a callee";
+
+	if (err == -EMFILE || err == -ENFILE)
+		fix = "each probe takes a descriptor for each thread, so raise 'ulimit -Hn'";
+	else if (err == -EACCES || err == -EPERM)
+		fix = "run as root, outside of lockdown";
+	else if (err == -E2BIG)
+		fix = "use fewer probes";
+	return fail(error, err, "cannot place a probe on %s: %s; %s", name, strerror(-err), fix);
+}
+
+int arming_add(struct arming *arming, const site_vector *sites, struct error *error)
+{
+	vector_each(site, sites) {
+		const struct site *earlier = sites->items;
+		struct probe_group group = { .link = -1 };
+		u32 number = arming->groups.count;
+
+		while (earlier < site && !does_the_same(earlier, site))
+			earlier++;
+		if (earlier < site)
+			continue;
+		group.anchor = bpf_walker_set_site(arming->bpf, number, &site->action)
+				       ?: open_anchor(arming, sites, site, &group.tracepoint);
+		if (group.anchor < 0)
+			return explain(group.anchor, site->name, error);
+		group.link = bpf_walker_attach(arming->bpf, site->program, group.anchor, number);
+		vector_push(&arming->groups, group);
+		if (group.link < 0)
+			return explain(group.link, site->name, error);
+	}
+	return 0;
+}
+
+/* One thread would do for the breakpoints, but any may exit, and any may fork. */
+static int arm_process(struct arming *arming, u32 pid)
+{
+	struct armed_process *process = table_get(&arming->processes.base, &pid);
+	AUTO_VECTOR id_vector threads = { 0 };
+
+	process->is_listed = true;
+	if (process->groups == arming->groups.count)
+		return 0;
+	if (pid)
+		procfs_threads(pid, &threads);
+	else
+		vector_push(&threads, UINT32_MAX);
+	for (; process->groups < arming->groups.count; process->groups++) {
+		u64 tracepoint = arming->groups.items[process->groups].tracepoint;
+
+		for (size_t i = 0; tracepoint && i < threads.count; i++) {
+			int fd = tracepoint_open(tracepoint, (pid_t)threads.items[i]);
+
+			if (fd >= 0)
+				vector_push(&process->fds, fd);
+			else if (fd != -ESRCH)
+				return fd;
+		}
+	}
+	return 0;
+}
+
+int arming_arm(struct arming *arming, const id_vector *pids, struct error *error)
+{
+	int err = 0;
+
+	table_each(process, &arming->processes)
+		process->is_listed = false;
+	if (!pids)
+		err = arm_process(arming, 0);
+	for (size_t i = 0; pids && !err && i < pids->count; i++)
+		if (pids->items[i] != (u32)getpid() &&
+		    pids->items[i] != (u32)arming->uprobes.janitor)
+			err = arm_process(arming, pids->items[i]);
+
+	// Only now, as the children of one that has ended had been relying on its events.
+	for (u32 i = arming->processes.count; !err && i--;) {
+		if (!arming->processes.rows[i].is_listed) {
+			armed_process_deinit(&arming->processes.rows[i]);
+			table_remove(&arming->processes.base, &arming->processes.rows[i]);
+		}
+	}
+	return err ? explain(err, "the target", error) : 0;
+}

@@ -1,0 +1,43 @@
+/*
+ * Sets probes up in the kernel, and puts their breakpoints into the target's processes alone.
+ * Nothing of it outlives our descriptors, but for what events/uprobes.h says.
+ */
+#pragma once
+
+#include "base/table.h"
+#include "src/probe/sites.h"
+
+/** Sites that do the same share one tracepoint, since each takes the kernel a while to remove. */
+struct probe_group {
+	u64 tracepoint; // 0 unless it is in user space
+	int anchor, link;
+};
+
+struct armed_process {
+	u32 pid; // 0 for all
+	u32 groups;
+	id_vector fds;
+	bool is_listed;
+};
+
+struct arming {
+	struct bpf_walker *bpf;
+	struct uprobes uprobes;
+	VECTOR(struct probe_group) groups;
+	TABLE(struct armed_process) processes;
+};
+
+/** With a @tracefs that is not negative, probes in user space can be added; then call it before
+ * starting threads. */
+int arming_init(struct arming *arming, int tracefs, struct error *error);
+void arming_deinit(struct arming *arming);
+
+/** Set up @sites. Those in the kernel fire from now on, and the others once they are armed. */
+int arming_add(struct arming *arming, const site_vector *sites, struct error *error);
+
+/** Arm all of them in @pids, and in what those create; or with NULL, everywhere. Can be repeated.
+ */
+int arming_arm(struct arming *arming, const id_vector *pids, struct error *error);
+
+/** Take the breakpoints out again. */
+void arming_disarm(struct arming *arming);

@@ -1,0 +1,147 @@
+/* AT&T's syntax: $5, %eax, and [SYMBOL][+OFFSET](%base[,%index[,SCALE]]). */
+#include <ctype.h>
+#include <sys/reg.h>
+
+#include "src/probe/operands.h"
+
+#define SYMBOL_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.$"
+
+const u16 operands_machine = EM_X86_64;
+
+struct bpf_value operand_of_argument(u32 number)
+{
+	static const u8 registers[] = { RDI, RSI, RDX, RCX, R8, R9 };
+
+	if (number < ARRAY_SIZE(registers))
+		return (struct bpf_value){ .kind = VALUE_REGISTER,
+					   .base = registers[number],
+					   .size = 8 };
+	return (struct bpf_value){ 8 * (s64)(number - ARRAY_SIZE(registers) + 1), VALUE_MEMORY, RSP,
+				   .size = 8 };
+}
+
+struct bpf_value operand_of_result(void)
+{
+	return (struct bpf_value){ .kind = VALUE_REGISTER, .base = RAX, .size = 8 };
+}
+
+/* Advance past "%NAME", and give its word. @is_high is set for %ah and its like. */
+static bool take_register(const char **at, u8 *ret, bool *is_high)
+{
+	static const struct {
+		const char *names;
+		u8 word;
+	} registers[] = {
+		{ " rax eax ax al ah ", RAX },
+		{ " rbx ebx bx bl bh ", RBX },
+		{ " rcx ecx cx cl ch ", RCX },
+		{ " rdx edx dx dl dh ", RDX },
+		{ " rsi esi si sil ", RSI },
+		{ " rdi edi di dil ", RDI },
+		{ " rbp ebp bp bpl ", RBP },
+		{ " rsp esp sp spl ", RSP },
+		{ " r8 r8d r8w r8b ", R8 },
+		{ " r9 r9d r9w r9b ", R9 },
+		{ " r10 r10d r10w r10b ", R10 },
+		{ " r11 r11d r11w r11b ", R11 },
+		{ " r12 r12d r12w r12b ", R12 },
+		{ " r13 r13d r13w r13b ", R13 },
+		{ " r14 r14d r14w r14b ", R14 },
+		{ " r15 r15d r15w r15b ", R15 },
+		{ " rip ", RIP },
+	};
+
+	if (**at != '%')
+		return false;
+
+	size_t length = strspn(*at + 1, SYMBOL_CHARACTERS);
+	AUTO_FREE char *name = string_format(" %.*s ", (int)length, *at + 1);
+
+	for (size_t i = 0; i < ARRAY_SIZE(registers); i++) {
+		if (strstr(registers[i].names, name)) {
+			*ret = registers[i].word;
+			*is_high = (*at)[length] == 'h';
+			*at += 1 + length;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* A sum of numbers and at most one symbol, which then counts from the probe. */
+static bool take_displacement(const char **at, struct program *program, u64 address, s64 *ret,
+			      bool *has_symbol)
+{
+	while (**at && **at != '(') {
+		const char *term = *at + (**at == '+');
+		AUTO_FREE char *symbol = must_have(strndup(term, strspn(term, SYMBOL_CHARACTERS)));
+		char *end = (char *)term + strlen(symbol);
+		u64 value;
+
+		if (*term == '-' || isdigit((u8)*term))
+			value = strtoull(term, &end, 0);
+		else if (!*has_symbol && program &&
+			 (*has_symbol = program_find_object(program, symbol, &value)))
+			value -= address;
+		else
+			return false;
+		if (end == term)
+			return false;
+		*ret = (s64)((u64)*ret + value);
+		*at = end;
+	}
+	return true;
+}
+
+static bool parse_memory(const char *at, struct program *program, u64 address,
+			 struct bpf_value *value)
+{
+	bool has_symbol = false, is_high;
+	s64 offset = 0;
+
+	if (!take_displacement(&at, program, address, &offset, &has_symbol))
+		return false;
+	value->kind = VALUE_MEMORY;
+	value->offset = offset;
+	value->base = RIP; // which at a probe is its address
+	if (!*at)
+		return has_symbol;
+
+	bool has_base = *++at != ',';
+	if (has_base && !take_register(&at, &value->base, &is_high))
+		return false;
+	if (*at == ',') {
+		at++;
+		value->scale = 1;
+		if (!take_register(&at, &value->index, &is_high))
+			return false;
+	}
+	if (*at == ',' && at[1] && strchr("1248", at[1])) {
+		value->scale = at[1] - '0';
+		at += 2;
+	}
+	// In code that cannot move, a symbol may stand beside a register; that becomes the index.
+	if (has_symbol && value->base != RIP && !value->scale) {
+		value->index = value->base;
+		value->scale = 1;
+		value->base = RIP;
+	}
+	return string_equal(at, ")") && has_symbol == (value->base == RIP);
+}
+
+bool operand_parse(const char *text, struct program *program, u64 address, struct bpf_value *value)
+{
+	bool is_high;
+	char *end;
+
+	if (*text == '$') {
+		value->kind = VALUE_CONSTANT;
+		value->offset = (s64)strtoull(text + 1, &end, 0);
+		return end > text + 1 && !*end;
+	}
+	if (!take_register(&text, &value->base, &is_high))
+		return parse_memory(text, program, address, value);
+	value->kind = VALUE_REGISTER;
+	value->offset = is_high;
+	return !*text;
+}

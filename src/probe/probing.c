@@ -1,0 +1,205 @@
+#include "src/probe/probing.h"
+
+#include "base/units.h"
+#include "events/tracefs.h"
+
+static bool has_probes_in_programs(const struct tracing_options *options)
+{
+	vector_each(probe, &options->probes)
+		if (probe->kind == PROBE_USDT ||
+		    (probe->kind != PROBE_TRACEPOINT && *probe->library))
+			return true;
+	return tracing_wants_allocations(options);
+}
+
+int probing_init(struct probing *probing, const struct tracing_options *options,
+		 const struct notes *notes, struct error *error)
+{
+	bool needs_tracefs = has_probes_in_programs(options);
+
+	vector_each(probe, &options->probes)
+		needs_tracefs |= probe->kind == PROBE_TRACEPOINT;
+	*probing = (struct probing){ options, notes, .tracefs = -1,
+				     .allocators.follows_frees = options->leaks,
+				     .windows.next = UINT64_MAX };
+	if (needs_tracefs && (probing->tracefs = tracefs_open(error)) < 0)
+		return probing->tracefs;
+	return arming_init(&probing->arming,
+			   has_probes_in_programs(options) ? probing->tracefs : -1, error);
+}
+
+void probing_deinit(struct probing *probing)
+{
+	if (!probing->options)
+		return;
+	arming_deinit(&probing->arming);
+	windows_deinit(&probing->windows);
+	allocators_deinit(&probing->allocators);
+	programs_deinit(&probing->programs);
+	vector_deinit(&probing->pids);
+	close_fd(&probing->tracefs);
+}
+
+static struct site_finder finder_of(struct probing *probing)
+{
+	return (struct site_finder){ &probing->programs, probing->tracefs,
+				     !probing->options->skips_user_stacks,
+				     .notes = probing->notes };
+}
+
+static int find_allocators(struct probing *probing, struct site_finder *finder, bool is_launched,
+			   struct error *error)
+{
+	const struct tracing_options *options = probing->options;
+	int err = 0;
+
+	vector_each(spec, &options->allocators)
+		err = err ?: allocators_add_named(&probing->allocators, finder, *spec, error);
+	if (options->allocators.count)
+		return err;
+	vector_each(program, &probing->programs.all)
+		allocators_add_known(&probing->allocators, finder, *program);
+	if (!probing->allocators.found.count && !is_launched)
+		return fail(error, -ENOENT,
+			    "no allocator was found in the target, which may be static and "
+			    "stripped, or Go; name one with --allocator LIB:FUNC:SIZEARG");
+	return 0;
+}
+
+int probing_prepare(struct probing *probing, struct bpf_walker *bpf, const char *const *command,
+		    const id_vector *pids, struct error *error)
+{
+	const struct tracing_options *options = probing->options;
+	struct site_finder finder = finder_of(probing);
+
+	probing->arming.bpf = bpf;
+	if (command && has_probes_in_programs(options))
+		programs_add_command(&probing->programs, command);
+	for (size_t i = 0; !command && has_probes_in_programs(options) && i < pids->count; i++)
+		programs_add_process(&probing->programs, pids->items[i]);
+
+	int err = tracing_wants_allocations(options)
+			  ? find_allocators(probing, &finder, command, error)
+			  : 0;
+	for (u32 i = 0; !err && i < options->probes.count; i++)
+		err = sites_add_probe(&finder, &options->probes.items[i], i, error);
+	err = err ?: arming_add(&probing->arming, &finder.sites, error);
+	vector_deinit(&finder.sites);
+	return err;
+}
+
+static void set_window(struct probing *probing, u64 number)
+{
+	__atomic_store_n(&bpf_walker_arena(probing->arming.bpf)->words[ARENA_WINDOW], number,
+			 __ATOMIC_RELEASE);
+}
+
+static int arm(struct probing *probing, struct error *error)
+{
+	return probing->arming.uprobes.group
+		       ? arming_arm(&probing->arming,
+				    probing->is_everywhere ? NULL : &probing->pids, error)
+		       : 0;
+}
+
+static void set_pids(struct probing *probing, const id_vector *pids)
+{
+	probing->pids.count = 0;
+	vector_each(pid, pids)
+		vector_push(&probing->pids, *pid);
+}
+
+int probing_start(struct probing *probing, const id_vector *pids, struct error *error)
+{
+	probing->is_everywhere = !pids;
+	if (pids)
+		set_pids(probing, pids);
+
+	int err = arm(probing, error);
+	bpf_walker_arena(probing->arming.bpf)->words[ARENA_IS_RUNNING] = true;
+	set_window(probing, ++probing->window_count);
+	windows_start(&probing->windows,
+		      probing->arming.groups.count ? probing->options->max_overhead / 100 : 0,
+		      clock_now(CLOCK_MONOTONIC));
+	return err;
+}
+
+static void note_failure(struct probing *probing, const struct error *error)
+{
+	if (!probing->has_failed)
+		note(probing->notes, "some hits are missed: %s", error->text);
+	probing->has_failed = true;
+}
+
+static void arm_or_note(struct probing *probing)
+{
+	struct error error;
+
+	if (arm(probing, &error))
+		note_failure(probing, &error);
+}
+
+void probing_follow(struct probing *probing, const id_vector *pids)
+{
+	set_pids(probing, pids);
+	if (probing->windows.is_open)
+		arm_or_note(probing);
+}
+
+void probing_consider(struct probing *probing, const struct mapped_file *file)
+{
+	const struct tracing_options *options = probing->options;
+
+	if (!tracing_wants_allocations(options) || options->allocators.count || !file ||
+	    !file->binary || file->kind != IMAGE_FILE)
+		return;
+
+	struct program *program = programs_add_copy(&probing->programs, file->path, file->binary);
+	struct site_finder finder = finder_of(probing);
+	struct error error;
+
+	if (program && allocators_add_known(&probing->allocators, &finder, program)) {
+		note(probing->notes,
+		     "the allocator in %s was not foreseen, so its first calls are missed; name it "
+		     "with --allocator to have them all",
+		     program->path);
+		if (arming_add(&probing->arming, &finder.sites, &error))
+			note_failure(probing, &error);
+		if (probing->windows.is_open)
+			arm_or_note(probing);
+	} else if (program) {
+		programs_drop_last(&probing->programs);
+	}
+	vector_deinit(&finder.sites);
+}
+
+void probing_step(struct probing *probing, u64 now)
+{
+	struct windows *windows = &probing->windows;
+
+	if (now < windows->next ||
+	    windows_step(windows, now, bpf_walker_cost(probing->arming.bpf)) == windows->is_open)
+		return;
+	if (!windows->is_open)
+		arm_or_note(probing);
+	windows_turn(windows, clock_now(CLOCK_MONOTONIC));
+	set_window(probing, windows->is_open ? ++probing->window_count : 0);
+	if (windows->is_open)
+		return;
+	arming_disarm(&probing->arming);
+	if (!probing->has_gaps)
+		note(probing->notes,
+		     "the probes would cost over %g%% of a CPU, so they are armed in short "
+		     "windows, and totals are estimates; --max-overhead 100 counts every hit",
+		     probing->options->max_overhead);
+	probing->has_gaps = true;
+}
+
+void probing_stop(struct probing *probing)
+{
+	set_window(probing, 0);
+	bpf_walker_arena(probing->arming.bpf)->words[ARENA_IS_RUNNING] = false;
+	probing->windows.next = UINT64_MAX;
+	probing->windows.is_open = false;
+	arming_disarm(&probing->arming);
+}

@@ -1,0 +1,50 @@
+/* The probes of a run: finds their places, arms them in the target, and keeps their cost in bounds.
+ */
+#pragma once
+
+#include "src/probe/allocators.h"
+#include "src/probe/arming.h"
+#include "src/probe/options.h"
+#include "src/probe/windows.h"
+#include "src/resolve/files.h"
+
+struct probing {
+	const struct tracing_options *options;
+	const struct notes *notes;
+	int tracefs;
+	struct programs programs;
+	struct allocators allocators;
+	struct arming arming;
+	struct windows windows;
+	id_vector pids;
+	bool is_everywhere;
+	bool has_gaps, has_failed;
+	u64 window_count;
+};
+
+/** Call before starting threads. The arguments are borrowed. */
+int probing_init(struct probing *probing, const struct tracing_options *options,
+		 const struct notes *notes, struct error *error);
+
+/** Accepts all zeroes. */
+void probing_deinit(struct probing *probing);
+
+/** Set the probes up in the programs of @command, or if that is NULL, of @pids. */
+int probing_prepare(struct probing *probing, struct bpf_walker *bpf, const char *const *command,
+		    const id_vector *pids, struct error *error);
+
+/** Arm them in @pids, which are all the target's processes; with NULL, in everybody's. Hits count
+ * from now on. */
+int probing_start(struct probing *probing, const id_vector *pids, struct error *error);
+
+/** The target's processes are now @pids. */
+void probing_follow(struct probing *probing, const id_vector *pids);
+
+/** The target has mapped @file, which may be an allocator that was not foreseen. */
+void probing_consider(struct probing *probing, const struct mapped_file *file);
+
+/** Open or close a window if that is due, which is at windows.next. */
+void probing_step(struct probing *probing, u64 now);
+
+/** No more hits count. */
+void probing_stop(struct probing *probing);

@@ -1,0 +1,408 @@
+#include "src/probe/sites.h"
+
+#include <dlfcn.h>
+
+#include "base/file.h"
+#include "events/tracefs.h"
+#include "src/probe/operands.h"
+#include "symbolize/demangle.h"
+#include "symbolize/exits.h"
+#include "symbolize/usdt.h"
+
+struct function_search {
+	const char *name;
+	address_vector current, old; // by version
+	bool is_indirect;
+	struct near_matches near;
+};
+
+static void function_search_deinit(struct function_search *search)
+{
+	vector_deinit(&search->current);
+	vector_deinit(&search->old);
+	near_matches_deinit(&search->near);
+}
+
+int sites_check_program(const struct program *program, struct error *error)
+{
+	if (program->binary->header.e_machine == operands_machine)
+		return 0;
+	return fail(error, -ENOTSUP,
+		    "%s is a 32-bit program, or for another CPU, so it cannot be probed; sampling "
+		    "works on it",
+		    program->path);
+}
+
+/* A C++ or Rust function goes by its name without its parameters or hash, too. */
+static char *plain_name(const char *mangled)
+{
+	char *name = demangle(mangled, DEMANGLE_NORMAL), *parameters = strrchr(name, '(');
+
+	if (parameters && parameters > name)
+		*parameters = '\0';
+	return name;
+}
+
+static void match_function(void *context, const char *name, const GElf_Sym *symbol, bool is_old)
+{
+	struct function_search *search = context;
+	address_vector *found = is_old ? &search->old : &search->current;
+	const char *last_part =
+		strrchr(search->name, ':') ? strrchr(search->name, ':') + 1 : search->name;
+	AUTO_FREE char *plain = name[0] == '_' && strstr(name, last_part) ? plain_name(name) : NULL;
+
+	if (!string_equal(name, search->name) && !string_equal(plain ?: "", search->name))
+		return;
+	if (GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+		search->is_indirect = true;
+	else if (!address_vector_contains(found, symbol->st_value))
+		vector_push(found, symbol->st_value);
+}
+
+static void offer_function(void *near, const char *name, UNUSED const GElf_Sym *symbol,
+			   UNUSED bool is_old)
+{
+	AUTO_FREE char *plain = plain_name(name);
+
+	near_matches_offer(near, plain);
+}
+
+/* Its symbol is that of a chooser. On this machine, the target has made the choice that we have. */
+static bool resolve_indirect(const struct program *program, const char *name, u64 *ret)
+{
+	const char *chosen = dlsym(RTLD_NEXT, name);
+	AUTO(binary) struct binary *ours = NULL;
+	Dl_info library;
+
+	if (!chosen || !dladdr(chosen, &library) ||
+	    binary_open(AT_FDCWD, library.dli_fname, &ours) ||
+	    !binary_has_build_id(ours, program->binary->build_id))
+		return false;
+	*ret = chosen - (const char *)library.dli_fbase;
+	return true;
+}
+
+int sites_find_function(struct program *program, const char *name, address_vector *ret,
+			struct error *error)
+{
+	SCOPED(function_search) struct function_search search = { name, .near.wanted = name };
+	u64 chosen;
+
+	program_each_function(program, match_function, &search);
+	if (search.is_indirect && resolve_indirect(program, name, &chosen))
+		vector_push(&search.current, chosen);
+	vector_each(address,
+		    search.current.count || search.is_indirect ? &search.current : &search.old)
+		vector_push(ret, *address);
+	if (ret->count)
+		return 0;
+
+	program_each_function(program, offer_function, &search.near);
+	if (search.is_indirect)
+		return fail(error, -ENOTSUP,
+			    "%s in %s only chooses among several functions when it is loaded; "
+			    "probe the one that a profile shows, such as %s",
+			    name, program->path, near_matches_text(&search.near));
+	return fail(error, -ENOENT,
+		    "%s has no function %s; the nearest are %s (a static one needs the debug "
+		    "symbols, and an inlined one cannot be probed)",
+		    program->path, name, near_matches_text(&search.near));
+}
+
+void sites_add_at(struct site_finder *finder, struct site site, const struct program *program,
+		  u64 address)
+{
+	site.place.fd = program->binary->fd;
+	site.place.offset = program_offset(program, address);
+	if (site.place.offset)
+		vector_push(&finder->sites, site);
+}
+
+/* With the values that are read in the same way wherever the probe is. */
+static struct site site_for(const struct site_finder *finder, const struct probe *probe, u32 number)
+{
+	struct site site = {
+		.program = probe->kind == PROBE_TRACEPOINT ? PROGRAM_TRACEPOINT : PROGRAM_PROBE,
+		.action = { .probe = number,
+			    .wants_stack = finder->wants_stacks,
+			    .value_count = probe->inputs.count },
+		.name = probe->name,
+	};
+
+	vector_each(input, &probe->inputs) {
+		struct bpf_value *value = &site.action.values[input - probe->inputs.items];
+
+		if (input->kind == INPUT_ARGUMENT)
+			*value = operand_of_argument(input->argument);
+		else if (input->kind == INPUT_RESULT)
+			*value = operand_of_result();
+		else
+			value->kind = input->kind == INPUT_UID ? VALUE_UID : VALUE_GID;
+		value->is_string = input->is_string;
+		value->is_of_call = probe->kind == PROBE_RETURN && input->kind == INPUT_ARGUMENT;
+	}
+	return site;
+}
+
+static struct site in_role(struct site site, enum site_role role, enum return_place place)
+{
+	site.action.role = role;
+	site.action.place = place;
+	return site;
+}
+
+static int add_returns(struct site_finder *finder, struct site site, struct program *program,
+		       u64 start, struct error *error)
+{
+	AUTO_VECTOR function_exit_vector exits = { 0 };
+	bool is_decoded = exits_find(program->binary, program_symbols(program), start, &exits);
+	bool has_tail_call = false;
+
+	vector_each(exit, &exits)
+		has_tail_call |= exit->is_tail_call;
+	if ((!is_decoded || has_tail_call) && !programs_may_unwind(finder->programs)) {
+		sites_add_at(finder, in_role(site, ROLE_CALL, AT_INSTRUCTION), program, start);
+		site.kind = SITE_URETPROBE;
+		sites_add_at(finder, in_role(site, ROLE_RETURN, AT_TRAMPOLINE), program, start);
+		return 0;
+	}
+	if (!is_decoded)
+		return fail(error, -ENOTSUP,
+			    "the returns of %s cannot be found in its code (on x86-64 that takes "
+			    "libcapstone), and the kernel's return probe would crash the target at "
+			    "an exception; probe its entry with p:",
+			    site.name);
+	if (has_tail_call)
+		note(finder->notes,
+		     "%s may end by jumping to code elsewhere; such a return is seen early, with "
+		     "'?' for retval",
+		     site.name);
+
+	// Two probes on one instruction run in no fixed order.
+	if (exits.count == 1 && exits.items[0].address == start) {
+		for (size_t i = 0; i < BPF_MAX_VALUES; i++)
+			site.action.values[i].is_of_call = false;
+		sites_add_at(finder,
+			     in_role(site, ROLE_HIT, has_tail_call ? AT_TAIL_CALL : AT_INSTRUCTION),
+			     program, start);
+		return 0;
+	}
+	sites_add_at(finder, in_role(site, ROLE_CALL, AT_INSTRUCTION), program, start);
+	vector_each(exit, &exits)
+		sites_add_at(finder,
+			     in_role(site, ROLE_RETURN,
+				     exit->is_tail_call ? AT_TAIL_CALL : AT_INSTRUCTION),
+			     program, exit->address);
+	return 0;
+}
+
+static int add_function(struct site_finder *finder, const struct probe *probe, struct site site,
+			struct error *error)
+{
+	AUTO_VECTOR address_vector starts = { 0 };
+	struct program *program;
+	int err = programs_find(finder->programs, probe->library, &program, error);
+
+	if (err || (err = sites_check_program(program, error)))
+		return err;
+	if (probe->kind == PROBE_RETURN && program_is_go(program))
+		return fail(error, -ENOTSUP,
+			    "%s is Go code, which moves its stacks, so a return probe would crash "
+			    "it; probe the entry with p:",
+			    program->path);
+	if (program_is_go(program))
+		vector_each(input, &probe->inputs)
+			if (input->kind == INPUT_ARGUMENT)
+				return probe_fail_at(probe, input->column,
+						     "Go passes arguments in its own way, so they "
+						     "cannot be read",
+						     error);
+	err = sites_find_function(program, probe->name, &starts, error);
+	vector_each(start, &starts) {
+		if (probe->kind == PROBE_ENTRY)
+			sites_add_at(finder, site, program, *start);
+		else
+			err = err ?: add_returns(finder, site, program, *start, error);
+	}
+	return err;
+}
+
+static int add_usdt_point(struct site_finder *finder, const struct probe *probe, struct site site,
+			  struct program *program, const struct usdt_point *point,
+			  struct error *error)
+{
+	vector_each(input, &probe->inputs) {
+		struct bpf_value *value = &site.action.values[input - probe->inputs.items];
+		int err = input->kind == INPUT_ARGUMENT
+				  ? operand_of_usdt(point->arguments, input->argument, program,
+						    point->address, value)
+				  : 0;
+
+		if (err) {
+			AUTO_FREE char *problem =
+				err == -ENOENT
+					? string_format("this probe has only %u arguments",
+							operand_count(point->arguments))
+					: string_format("this argument of '%s' is in a register or "
+							"at a symbol that cannot be read",
+							point->arguments);
+
+			return probe_fail_at(probe, input->column, problem, error);
+		}
+		value->is_string = input->is_string;
+	}
+	site.place.semaphore = point->semaphore ? program_offset(program, point->semaphore) : 0;
+	sites_add_at(finder, site, program, point->address);
+	return sites_check_program(program, error);
+}
+
+/* DTrace's spelling has '-' for the "__" of C. */
+static bool is_same_point_name(const char *typed, const char *name)
+{
+	for (; *typed && (*typed == *name || (*typed == '-' && string_after(name, "__"))); typed++)
+		name += *typed == *name ? 1 : 2;
+	return !*typed && !*name;
+}
+
+static int add_usdt(struct site_finder *finder, const struct probe *probe, struct site site,
+		    struct error *error)
+{
+	SCOPED(near_matches) struct near_matches near = { .wanted = probe->name };
+	size_t count = finder->sites.count;
+	struct program *only = NULL;
+	int err =
+		*probe->library ? programs_find(finder->programs, probe->library, &only, error) : 0;
+
+	vector_each(program, &finder->programs->all) {
+		AUTO_VECTOR usdt_point_vector points = { 0 };
+
+		if (!err && (!only || *program == only))
+			usdt_list((*program)->binary, &points);
+		vector_each(point, &points) {
+			AUTO_FREE char *name = string_format("%s:%s", point->provider, point->name);
+
+			near_matches_offer(&near, name);
+			if (!err && is_same_point_name(probe->name, point->name) &&
+			    string_equal(probe->provider ?: point->provider, point->provider))
+				err = add_usdt_point(finder, probe, site, *program, point, error);
+		}
+	}
+	if (err || finder->sites.count > count)
+		return err;
+	if (!near.matches.count)
+		return fail(error, -ENOENT,
+			    "%s has no USDT probes; it may have been built without them, so probe "
+			    "a function with p:",
+			    only ? only->path : "the target");
+	return fail(error, -ENOENT, "%s has no USDT probe %s; the nearest are %s",
+		    only ? only->path : "the target", probe->name, near_matches_text(&near));
+}
+
+static int fail_unknown(const char *what, const char *name, const string_list *known,
+			struct error *error)
+{
+	SCOPED(near_matches) struct near_matches near = { .wanted = name };
+
+	vector_each(other, known)
+		near_matches_offer(&near, *other);
+	return fail(error, -ENOENT, "the kernel has no %s %s; the nearest are %s", what, name,
+		    near_matches_text(&near));
+}
+
+static int set_field(const struct probe *probe, const struct probe_input *input,
+		     const struct tracepoint *tracepoint, struct bpf_value *value,
+		     struct error *error)
+{
+	SCOPED(string_list) string_list names = { 0 };
+
+	vector_each(field, &tracepoint->fields) {
+		vector_push(&names, string_copy(field->name));
+		if (!string_equal(field->name, input->field))
+			continue;
+		*value = (struct bpf_value){ field->offset,
+					     field->is_dynamic ? VALUE_FIELD_DYNAMIC
+					     : field->is_array ? VALUE_FIELD_ADDRESS
+							       : VALUE_FIELD,
+					     .size = MIN(field->size, 8),
+					     .is_signed = field->is_signed,
+					     .is_string = input->is_string };
+		return 0;
+	}
+
+	AUTO_FREE char *list = string_list_join(&names, ", ");
+	AUTO_FREE char *problem = string_format("there is no such field, only %s", list);
+	return probe_fail_at(probe, input->column, problem, error);
+}
+
+static int add_tracepoint(struct site_finder *finder, const struct probe *probe, struct site site,
+			  struct error *error)
+{
+	SCOPED(tracepoint) struct tracepoint tracepoint;
+	int err = 0;
+
+	if (tracepoint_init(&tracepoint, finder->tracefs, probe->library, probe->name)) {
+		AUTO_FREE char *name = string_format("%s:%s", probe->library, probe->name);
+		SCOPED(string_list) string_list known = { 0 };
+
+		tracefs_list(finder->tracefs, &known);
+		return fail_unknown("tracepoint", name, &known, error);
+	}
+	vector_each(input, &probe->inputs)
+		if (!err && input->kind == INPUT_FIELD)
+			err = set_field(probe, input, &tracepoint,
+					&site.action.values[input - probe->inputs.items], error);
+	site.kind = SITE_TRACEPOINT;
+	site.tracepoint = tracepoint.id;
+	site.action.is_in_kernel = true;
+	vector_push(&finder->sites, site);
+	return err;
+}
+
+void sites_list_kernel_functions(string_list *ret)
+{
+	AUTO_FREE char *text = kernel_file_text("/proc/kallsyms");
+
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		const char *type = strchr(line, ' ');
+
+		if (type && (string_after(type, " t ") || string_after(type, " T ")) &&
+		    !string_after(type + 3, "__pfx_"))
+			vector_push(ret, must_have(strndup(type + 3, strcspn(type + 3, "\t"))));
+	}
+}
+
+static int add_kernel_function(struct site_finder *finder, const struct probe *probe,
+			       struct site site, struct error *error)
+{
+	SCOPED(string_list) string_list known = { 0 };
+
+	if (!kprobe_is_supported())
+		return fail(error, -ENOTSUP,
+			    "this kernel has no kprobes (CONFIG_KPROBE_EVENTS), so %s cannot be "
+			    "probed; tracepoints (t:) and probes in programs work without them",
+			    probe->name);
+	sites_list_kernel_functions(&known);
+	if (!string_list_contains(&known, probe->name))
+		return fail_unknown("function", probe->name, &known, error);
+	site.kind = SITE_KPROBE;
+	site.action.is_in_kernel = true;
+	vector_push(
+		&finder->sites,
+		in_role(site, probe->kind == PROBE_RETURN ? ROLE_CALL : ROLE_HIT, AT_INSTRUCTION));
+	site.kind = SITE_KRETPROBE;
+	if (probe->kind == PROBE_RETURN)
+		vector_push(&finder->sites, in_role(site, ROLE_RETURN, AT_TRAMPOLINE));
+	return 0;
+}
+
+int sites_add_probe(struct site_finder *finder, const struct probe *probe, u32 number,
+		    struct error *error)
+{
+	struct site site = site_for(finder, probe, number);
+
+	if (probe->kind == PROBE_TRACEPOINT)
+		return add_tracepoint(finder, probe, site, error);
+	if (probe->kind == PROBE_USDT)
+		return add_usdt(finder, probe, site, error);
+	return (*probe->library ? add_function : add_kernel_function)(finder, probe, site, error);
+}

@@ -1,0 +1,53 @@
+/* From what the user asked for to places in files and in the kernel, and what BPF is to do there.
+ */
+#pragma once
+
+#include "events/uprobes.h"
+#include "src/probe/probe.h"
+#include "src/probe/programs.h"
+#include "src/unwind/bpf_walker.h"
+
+enum site_kind {
+	SITE_UPROBE,
+	SITE_URETPROBE,
+	SITE_KPROBE,
+	SITE_KRETPROBE,
+	SITE_TRACEPOINT,
+};
+
+struct site {
+	enum site_kind kind;
+	enum bpf_program_id program;
+	struct bpf_site action;
+	const char *name;	   // borrowed; the kernel's function, or else for messages
+	struct uprobe_place place; // its descriptor is borrowed from a program
+	u64 tracepoint;
+};
+
+typedef VECTOR(struct site) site_vector;
+
+struct site_finder {
+	struct programs *programs;
+	int tracefs;
+	bool wants_stacks;
+	const struct notes *notes;
+	site_vector sites;
+};
+
+/** Add the sites of @probe, whose hits are to carry @number. */
+int sites_add_probe(struct site_finder *finder, const struct probe *probe, u32 number,
+		    struct error *error);
+
+/** Add the addresses of the functions called @name, or fail with those of a name like it. */
+int sites_find_function(struct program *program, const char *name, address_vector *ret,
+			struct error *error);
+
+/** Add a probe at @address of @program that does what @site says. */
+void sites_add_at(struct site_finder *finder, struct site site, const struct program *program,
+		  u64 address);
+
+/** Refuse a program in which no probe can be placed. */
+int sites_check_program(const struct program *program, struct error *error);
+
+/** Add the functions of the kernel that kprobes may know. */
+void sites_list_kernel_functions(string_list *ret);

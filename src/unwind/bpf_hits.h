@@ -1,0 +1,136 @@
+/* What the BPF programs for probes and for the scheduler agree on with user space. */
+#pragma once
+
+#include "src/unwind/bpf_shared.h"
+
+#define BPF_MAX_SITES 1024
+#define BPF_MAX_VALUES 12
+#define BPF_MAX_STRINGS 6
+#define BPF_MAX_STRING 4096 // without its NUL
+#define BPF_MAX_KERNEL_FRAMES 64
+#define BPF_MAX_THREADS 65536
+#define BPF_SAVED_WORDS 34 // of struct pt_regs, on the architecture that has most
+
+/* Programs interrupt and preempt each other, so each CPU has several places to work in. */
+#define BPF_SLOTS_WITH_HITS 5
+
+/** What a probe does where it is placed. Its cookie is the number of its site. */
+enum site_role {
+	ROLE_HIT,
+	ROLE_CALL, // notes the values for the return
+	ROLE_RETURN,
+	ROLE_ALLOCATE, // notes the values of enum allocation_value
+	ROLE_ALLOCATED,
+	ROLE_FREE,
+};
+
+/** Where a site of ROLE_RETURN or ROLE_ALLOCATED lies. */
+enum return_place {
+	AT_INSTRUCTION,
+	AT_TRAMPOLINE, // the kernel's return probe, which fires in the caller
+	AT_TAIL_CALL,  // one that cannot be followed, so there is no result yet
+};
+
+enum allocation_value {
+	ALLOCATION_SIZE,
+	ALLOCATION_COUNT,
+	ALLOCATION_OLD, // the block that it replaces or frees
+	ALLOCATION_OUT, // where the result goes, if it is not returned
+	ALLOCATION_VALUES,
+};
+
+enum value_kind {
+	VALUE_CONSTANT, // the offset
+	VALUE_REGISTER,
+	VALUE_MEMORY,	     // at register + index * scale + offset
+	VALUE_FIELD,	     // of a tracepoint, at the offset
+	VALUE_FIELD_ADDRESS, // of an array there
+	VALUE_FIELD_DYNAMIC, // the address of an array that such a field points to
+	VALUE_UID,
+	VALUE_GID,
+};
+
+/** Registers are numbered by their words in struct pt_regs. */
+struct bpf_value {
+	__s64 offset;
+	__u8 kind;
+	__u8 base, index, scale;
+	__u8 size;
+	__u8 is_signed;
+	__u8 is_string;
+	__u8 is_of_call; // at a return, it was read at the entry
+};
+
+struct bpf_site {
+	__u32 probe; // passed on
+	__u8 role, place;
+	__u8 is_in_kernel;
+	__u8 wants_stack;
+	__u64 value_count;
+	struct bpf_value values[BPF_MAX_VALUES];
+};
+
+enum hit_kind {
+	HIT_PROBE,
+	HIT_ALLOCATION, // values: enum allocation_result
+	HIT_FREE, // values: the block, and unless it is now, a time at which it was still held
+	HIT_SWITCH_OUT, // value: enum wait_kind
+	HIT_SWITCH_IN,
+	HIT_WAKE, // with the waker's stack
+	HIT_THREAD_START,
+	HIT_THREAD_END,
+};
+
+enum allocation_result {
+	RESULT_SIZE,
+	RESULT_BLOCK,
+};
+
+enum wait_kind {
+	WAIT_NONE,
+	WAIT_RUNNABLE,
+	WAIT_SLEEPING,
+	WAIT_IO,
+};
+
+enum hit_flags {
+	HIT_HAS_CHAIN = 1 << 0,
+	HIT_HAS_COPY = 1 << 1,	  // the walk failed
+	HIT_IS_STRANGER = 1 << 2, // a waker outside the target, whose user stack is not ours to see
+	HIT_LACKS_RESULT = 1 << 3,
+};
+
+/**
+ * The raw data of a hit starts at @kind. After it comes a struct bpf_chain, and then the body:
+ * the values, the kernel's frames, the strings (with their NULs, padded to
+ * words together), and last the pcs, or else the registers and the stack.
+ */
+struct bpf_hit {
+	__u32 not_sent;
+	__u8 kind, flags;
+	__u8 value_count, kernel_count;
+	__u32 probe;
+	__u32 tid; // that a scheduler's event is about, in our PID namespace
+	__u32 string_bytes, stack_bytes;
+	__u64 ip; // in user space
+	char comm[BPF_NAME_SIZE];
+};
+
+/** What the listing of threads gives for each. */
+struct bpf_thread {
+	__u32 pid, tid;
+	__u32 wait;
+	__u32 kernel_count;
+	__u64 switches;
+	__u64 saved[BPF_SAVED_WORDS];
+	__u64 kernel[BPF_MAX_KERNEL_FRAMES];
+};
+
+/** For each CPU, what probes have cost there. */
+struct bpf_cost {
+	__u64 spent, last_trap;
+};
+
+_Static_assert(sizeof(struct bpf_value) == 16 && sizeof(struct bpf_site) == 208 &&
+		       sizeof(struct bpf_hit) == 48 && sizeof(struct bpf_thread) == 808,
+	       "the same for both compilers");

@@ -1,0 +1,351 @@
+/* The programs behind uprobes, kprobes and tracepoints. A part of walker.bpf.c. */
+#pragma once
+
+#include "src/unwind/hits.bpf.h"
+
+#define MAX_OPEN_CALLS 16384
+
+// No trap is taken to cost more, however long ago the one before it was.
+#define MAX_USER_TRAP_COST 4000
+#define MAX_KERNEL_TRAP_COST 1500
+
+struct call_key {
+	__u32 thread, probe;
+	__u64 sp;
+};
+
+struct call {
+	__u64 values[BPF_MAX_VALUES];
+};
+
+/* The allocation that a thread is in. Those that it makes on the way are not counted. */
+struct open_allocation {
+	__u64 window; // 0 once it has returned
+	__u64 sp, pc, return_address;
+	__u64 time;
+	__u64 size, old, out;
+};
+
+// clang-format off
+struct { MAP(BPF_MAP_TYPE_ARRAY, BPF_MAX_SITES, struct bpf_site); } sites SEC(".maps");
+struct { MAP(BPF_MAP_TYPE_PERCPU_ARRAY, 1, struct bpf_cost); } costs SEC(".maps");
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH); // as a call that throws never returns
+	__uint(max_entries, MAX_OPEN_CALLS);
+	__type(key, struct call_key);
+	__type(value, struct call);
+} calls SEC(".maps");
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct open_allocation);
+} allocations SEC(".maps");
+// clang-format on
+
+static __always_inline __u64 kernel_word(__u64 address)
+{
+	__u64 word = 0;
+
+	bpf_probe_read_kernel(&word, sizeof(word), (void *)address);
+	return word;
+}
+
+static __always_inline __u64 user_word(__u64 address)
+{
+	__u64 word = 0;
+
+	bpf_probe_read_user(&word, sizeof(word), (void *)address);
+	return word;
+}
+
+#define is_kernel_address(address) ((__s64)(address) < 0)
+
+/* @frame is the address of the registers, or of a tracepoint's fields. */
+__noinline __u64 read_value(__u32 site_number, __u32 index, __u64 frame)
+{
+	const struct bpf_site *site = element(&sites, site_number);
+
+	if (!site || index >= BPF_MAX_VALUES)
+		return 0;
+
+	const struct bpf_value *value = &site->values[index];
+	__u64 size = value->size, address = frame + value->offset, word = 0;
+
+	switch (value->kind) {
+	case VALUE_CONSTANT:
+		return value->offset;
+	case VALUE_UID:
+		return (__u32)bpf_get_current_uid_gid();
+	case VALUE_GID:
+		return bpf_get_current_uid_gid() >> 32;
+	case VALUE_FIELD_ADDRESS:
+		return address;
+	case VALUE_FIELD_DYNAMIC:
+		return frame + (__u16)kernel_word(address);
+	case VALUE_REGISTER:
+		address += 8 * value->base; // with an offset of 1, a register such as %ah
+		break;
+	case VALUE_MEMORY:
+		address = kernel_word(frame + 8 * value->base) +
+			  kernel_word(frame + 8 * value->index) * value->scale + value->offset;
+		break;
+	default:
+		break;
+	}
+	barrier_var(size);
+	if (!size || size > 8)
+		return 0;
+	if (is_kernel_address(address))
+		bpf_probe_read_kernel(&word, size, (void *)address);
+	else
+		bpf_probe_read_user(&word, size, (void *)address);
+	return value->is_signed ? (__u64)((__s64)(word << (64 - 8 * size)) >> (64 - 8 * size))
+				: word;
+}
+
+/* Add the text that value number @index points to. It follows a byte that says whether it could be
+ * read. */
+__noinline int add_string(__u32 slot, __u32 index, int may_be_kernel)
+{
+	struct scratch *work = element(&scratches, slot);
+
+	if (!work || index >= BPF_MAX_VALUES)
+		return 0;
+
+	const void *text = ((const void *const *)work->body)[index];
+	char *copy = body_end(work);
+	long size = may_be_kernel && is_kernel_address(text)
+			    ? bpf_probe_read_kernel_str(copy + 1, BPF_MAX_STRING + 1, text)
+			    : bpf_probe_read_user_str(copy + 1, BPF_MAX_STRING + 1, text);
+
+	*copy = (char)(size > 0);
+	size = size > 0 ? size + 1 : 1;
+	work->used += size;
+	work->hit.string_bytes += size;
+	return 0;
+}
+
+/* Returns the number of the open window, or 0 if this trap is not to count. */
+static __always_inline __u64 take_trap(const struct bpf_site *site)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 pid = pid_of(task);
+
+	if (!is_in_scope(element(&members, pid)) || pid == settings.own_pid)
+		return 0;
+
+	struct bpf_cost *cost = settings.measures_cost ? element(&costs, 0) : 0;
+	if (cost) {
+		__u64 now = bpf_ktime_get_ns(),
+		      most = site->is_in_kernel ? MAX_KERNEL_TRAP_COST : MAX_USER_TRAP_COST;
+
+		cost->spent += now - cost->last_trap < most ? now - cost->last_trap : most;
+		cost->last_trap = now;
+	}
+	return arena_word(ARENA_WINDOW);
+}
+
+static __always_inline void send_probe_hit(void *context, __u32 number, const struct bpf_site *site,
+					   __u64 frame, const struct call *call)
+{
+	struct scratch *work = hit_begin(HIT_PROBE, site->probe, 0);
+
+	if (!work)
+		return;
+	for (__u32 i = 0; i < BPF_MAX_VALUES && i < site->value_count; i++)
+		add_value(work, !site->values[i].is_of_call ? read_value(number, i, frame)
+				: call			    ? call->values[i]
+							    : 0);
+	if (site->is_in_kernel)
+		hit_add_kernel_stack(context, work);
+	for (__u32 i = 0; i < BPF_MAX_VALUES && i < site->value_count; i++)
+		if (site->values[i].is_string)
+			add_string(work->slot, i, site->is_in_kernel);
+	work->used += -work->hit.string_bytes & 7;
+	work->hit.flags = site->place == AT_TAIL_CALL ? HIT_LACKS_RESULT : 0;
+	work->skips_to_caller =
+		site->place == AT_TRAMPOLINE && !site->is_in_kernel ? SKIP_FROM_RETURN : 0;
+	if (site->wants_stack)
+		hit_add_user_stack(work->slot);
+	hit_send(context, work);
+}
+
+#define saved_register(frame, name) kernel_word((frame) + (__u64)&name((struct saved_registers *)0))
+
+/* The stack pointer as it was at the entry of the function that this site is in or has just left.
+ */
+static __always_inline __u64 entry_sp(const struct bpf_site *site, __u64 frame)
+{
+	return saved_register(frame, SAVED_SP) -
+	       (site->place == AT_TRAMPOLINE ? 8 * CALL_PUSHES_RETURN : 0);
+}
+
+static __always_inline struct call_key call_key_of(const struct bpf_site *site, __u64 frame)
+{
+	return (struct call_key){ (__u32)bpf_get_current_pid_tgid(), site->probe,
+				  site->is_in_kernel ? 0 : entry_sp(site, frame) };
+}
+
+static __always_inline void note_call(__u32 number, const struct bpf_site *site, __u64 frame)
+{
+	struct call_key key = call_key_of(site, frame);
+	struct call call = { 0 };
+
+	for (__u32 i = 0; i < BPF_MAX_VALUES && i < site->value_count; i++)
+		call.values[i] = read_value(number, i, frame);
+	bpf_map_update_elem(&calls, &key, &call, BPF_ANY);
+}
+
+/* An instruction that returns may be shared with functions that jump to the same tail. */
+static __always_inline void take_return(void *context, __u32 number, const struct bpf_site *site,
+					__u64 frame)
+{
+	struct call_key key = call_key_of(site, frame);
+	const struct call *call = bpf_map_lookup_elem(&calls, &key);
+
+	if (call || site->is_in_kernel)
+		send_probe_hit(context, number, site, frame, call);
+	bpf_map_delete_elem(&calls, &key);
+}
+
+static __always_inline struct open_allocation *open_allocation(void)
+{
+	return bpf_task_storage_get(&allocations, bpf_get_current_task_btf(), 0,
+				    BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
+/*
+ * A call that was left by an exception stays open, so it must still be on the stack. The kernel's
+ * return probes write there, but those are only on functions that never throw.
+ */
+static __always_inline int is_inside(const struct open_allocation *outer, __u64 window, __u64 sp,
+				     __u64 pc)
+{
+	if (outer->window != window || sp > outer->sp || (sp == outer->sp && pc == outer->pc))
+		return 0;
+	return !CALL_PUSHES_RETURN || !outer->return_address ||
+	       user_word(outer->sp) == outer->return_address;
+}
+
+static __always_inline void begin_allocation(__u32 number, const struct bpf_site *site, __u64 frame,
+					     __u64 window)
+{
+	struct open_allocation *call = open_allocation();
+	__u64 sp = saved_register(frame, SAVED_SP), pc = saved_register(frame, SAVED_PC);
+
+	if (!call)
+		return count_loss();
+	if (is_inside(call, window, sp, pc))
+		return;
+	*call = (struct open_allocation){
+		.window = window,
+		.sp = sp,
+		.pc = pc,
+		.return_address = site->place == AT_TRAMPOLINE ? 0 : user_word(sp),
+		.size = read_value(number, ALLOCATION_SIZE, frame) *
+			read_value(number, ALLOCATION_COUNT, frame),
+		.old = read_value(number, ALLOCATION_OLD, frame),
+		.out = read_value(number, ALLOCATION_OUT, frame),
+	};
+	call->time = call->old ? bpf_ktime_get_ns() : 0;
+}
+
+/* Each byte has the same chance of being the one that is sampled. */
+static __always_inline int is_sampled(__u64 size)
+{
+	return size >= settings.bytes_per_stack ||
+	       ((__u64)bpf_get_prandom_u32() * settings.bytes_per_stack) >> 32 < size;
+}
+
+static __always_inline void send_free(void *context, __u64 block, __u64 time)
+{
+	struct scratch *work = block && settings.follows_frees ? hit_begin(HIT_FREE, 0, 0) : 0;
+
+	if (!work)
+		return;
+	add_value(work, block);
+	add_value(work, time);
+	hit_send(context, work);
+}
+
+static __always_inline void end_allocation(void *context, const struct bpf_site *site, __u64 frame,
+					   __u64 window)
+{
+	struct open_allocation *call = open_allocation();
+
+	if (!call || call->window != window || call->sp != entry_sp(site, frame))
+		return;
+	call->window = 0;
+
+	__u64 block = saved_register(frame, SAVED_RESULT);
+	if (call->out)
+		block = (int)block ? 0 : user_word(call->out);
+	// A failure leaves the old block where it was, but a size of 0 frees it.
+	if (block || !call->size)
+		send_free(context, call->old, call->time);
+
+	struct scratch *work =
+		block && is_sampled(call->size) ? hit_begin(HIT_ALLOCATION, site->probe, 0) : 0;
+	if (!work)
+		return;
+	add_value(work, call->size);
+	add_value(work, block);
+	work->skips_to_caller = site->place == AT_TRAMPOLINE ? SKIP_FROM_RETURN : SKIP_FROM_ENTRY;
+	hit_add_user_stack(work->slot);
+	hit_send(context, work);
+}
+
+/* As a number, which the verifier lets us compute with. */
+static __always_inline __u64 address_of(void *context)
+{
+	return kernel_word((__u64)&context);
+}
+
+SEC("kprobe")
+int on_probe(void *context)
+{
+	__u32 number = bpf_get_attach_cookie(context);
+	const struct bpf_site *site = element(&sites, number);
+	__u64 window = site ? take_trap(site) : 0, frame = address_of(context);
+
+	if (!window)
+		return 0;
+	if (site->role == ROLE_HIT)
+		send_probe_hit(context, number, site, frame, 0);
+	else if (site->role == ROLE_CALL)
+		note_call(number, site, frame);
+	else
+		take_return(context, number, site, frame);
+	return 0;
+}
+
+SEC("kprobe")
+int on_allocator(void *context)
+{
+	__u32 number = bpf_get_attach_cookie(context);
+	const struct bpf_site *site = element(&sites, number);
+	__u64 window = site ? take_trap(site) : 0, frame = address_of(context);
+
+	if (!window)
+		return 0;
+	if (site->role == ROLE_ALLOCATE)
+		begin_allocation(number, site, frame, window);
+	else if (site->role == ROLE_ALLOCATED)
+		end_allocation(context, site, frame, window);
+	else
+		send_free(context, read_value(number, ALLOCATION_OLD, frame), 0);
+	return 0;
+}
+
+/* With any other result than 1, the tracepoint's other users would not see the hit. */
+SEC("tracepoint")
+int on_tracepoint(void *context)
+{
+	__u32 number = bpf_get_attach_cookie(context);
+	const struct bpf_site *site = element(&sites, number);
+
+	if (site && take_trap(site))
+		send_probe_hit(context, number, site, address_of(context), 0);
+	return 1;
+}

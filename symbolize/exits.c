@@ -1,0 +1,56 @@
+#include "symbolize/exits.h"
+
+#include "base/table.h"
+
+#define MAX_FUNCTIONS 64
+#define MAX_FUNCTION_SIZE (4 * MIB)
+
+static bool scan(const struct binary *binary, const struct symbol *function, branch_vector *ret)
+{
+	AUTO_FREE u8 *code = allocate(MIN(function->size, MAX_FUNCTION_SIZE), 1);
+
+	if (function->size > MAX_FUNCTION_SIZE ||
+	    !binary_read(binary, function->start, code, function->size))
+		return false;
+	return (binary->header.e_machine == EM_AARCH64 ? branches_scan_arm64
+						       : branches_scan_x86_64)(
+		cursor_over(code, function->size), function->start, ret);
+}
+
+static const struct symbol *function_at(const struct symbol_table *symbols, u64 address)
+{
+	const struct symbol *symbol = symbol_table_find(symbols, address);
+
+	return symbol && symbol->rank != RANK_MADE_UP ? symbol : NULL;
+}
+
+bool exits_find(const struct binary *binary, const struct symbol_table *symbols, u64 start,
+		function_exit_vector *ret)
+{
+	AUTO_TABLE TABLE(const struct symbol *) functions = { SET_OF(const struct symbol *) };
+	const struct symbol *first = function_at(symbols, start);
+
+	if (first)
+		table_intern(&functions.base, &first);
+	for (u32 i = 0; i < functions.count; i++) {
+		AUTO_VECTOR branch_vector branches = { 0 };
+
+		if (i == MAX_FUNCTIONS || !scan(binary, functions.rows[i], &branches))
+			return false;
+		vector_each(branch, &branches) {
+			bool is_direct =
+				branch->kind == BRANCH_ALWAYS || branch->kind == BRANCH_SOMETIMES;
+			const struct symbol *next =
+				is_direct ? function_at(symbols, branch->target) : NULL;
+
+			if (next)
+				table_intern(&functions.base, &next);
+			else if (branch->kind == BRANCH_SOMETIMES)
+				return false; // a probe there could not tell whether it leaves
+			else
+				vector_push(ret,
+					    { branch->address, branch->kind != BRANCH_RETURN });
+		}
+	}
+	return first;
+}

@@ -1,0 +1,42 @@
+/*
+ * The instructions by which a function returns.
+ *
+ * The kernel's return probes replace the return address on the stack, and an exception that meets
+ * one ends the program. Ordinary probes on these instructions change nothing.
+ */
+#pragma once
+
+#include "symbolize/binary.h"
+#include "symbolize/symbol_table.h"
+
+struct function_exit {
+	u64 address;
+	bool is_tail_call; // to code that cannot be known from this file
+};
+
+typedef VECTOR(struct function_exit) function_exit_vector;
+
+/**
+ * Add those of the function at @start, and of the functions that it ends by jumping to.
+ * Returns false if the code cannot be told into instructions for sure.
+ */
+bool exits_find(const struct binary *binary, const struct symbol_table *symbols, u64 start,
+		function_exit_vector *ret);
+
+enum branch_kind {
+	BRANCH_RETURN,
+	BRANCH_ALWAYS,
+	BRANCH_SOMETIMES,
+	BRANCH_INDIRECT, // and not through the table of a switch
+};
+
+struct branch {
+	u64 address, target;
+	enum branch_kind kind;
+};
+
+typedef VECTOR(struct branch) branch_vector;
+
+/** Add the branches in @code, which lies at @address. Calls are none. */
+bool branches_scan_x86_64(struct cursor code, u64 address, branch_vector *ret);
+bool branches_scan_arm64(struct cursor code, u64 address, branch_vector *ret);

@@ -1,0 +1,99 @@
+#include "config.h"
+#include "symbolize/exits.h"
+
+#ifdef HAVE_CAPSTONE
+
+#include <capstone/capstone.h>
+
+#include "base/library.h"
+
+/* It is opened on request, since its tables take longer to relocate than a small report takes. */
+struct capstone {
+	LIBRARY_FUNCTION(cs_open);
+	LIBRARY_FUNCTION(cs_disasm);
+	LIBRARY_FUNCTION(cs_free);
+	LIBRARY_FUNCTION(cs_close);
+};
+
+/* "jmp *TABLE(,%reg,8)", or in code that can lie anywhere, an addition and then "jmp *%reg". */
+static bool is_switch(const cs_insn *jump, size_t before)
+{
+	size_t length = strlen(jump->op_str);
+
+	for (size_t back = 1; back <= MIN(before, 3); back++)
+		if (string_equal(jump[-back].mnemonic, "add") &&
+		    strncmp(jump[-back].op_str, jump->op_str, length) == 0 &&
+		    string_after(jump[-back].op_str + length, ", r"))
+			return true;
+	return strstr(jump->op_str, "*8 + 0x") && !strstr(jump->op_str, " + r");
+}
+
+static void add_if_branch(const cs_insn *instruction, size_t before, branch_vector *ret)
+{
+	const char *blank = strrchr(instruction->mnemonic, ' '); // after a prefix such as bnd
+	const char *mnemonic = blank ? blank + 1 : instruction->mnemonic;
+	char *end;
+	u64 target = strtoull(instruction->op_str, &end, 16);
+
+	if (string_equal(mnemonic, "ret"))
+		vector_push(ret, { instruction->address, .kind = BRANCH_RETURN });
+	else if (mnemonic[0] == 'j' && !*end)
+		vector_push(ret,
+			    { instruction->address, target,
+			      string_equal(mnemonic, "jmp") ? BRANCH_ALWAYS : BRANCH_SOMETIMES });
+	else if (mnemonic[0] == 'j' && !is_switch(instruction, before))
+		vector_push(ret, { instruction->address, .kind = BRANCH_INDIRECT });
+}
+
+/* A probe inside an instruction would corrupt it, so the code must decode to its end, and fit its
+ * own jumps. */
+static bool is_consistent(const cs_insn *instructions, size_t count, u64 end,
+			  const branch_vector *branches)
+{
+	const struct {
+		const cs_insn *items;
+		size_t count;
+	} all = { instructions, count };
+
+	vector_each(branch, branches) {
+		const cs_insn *target =
+			branch->target < end ? vector_floor(&all, address, branch->target) : NULL;
+
+		if (target && branch->target && target->address != branch->target)
+			return false;
+	}
+	return count && instructions[count - 1].address + instructions[count - 1].size == end;
+}
+
+bool branches_scan_x86_64(struct cursor code, u64 address, branch_vector *ret)
+{
+	void *library = library_open("libcapstone.so." STRING_OF(CS_API_MAJOR));
+	struct capstone capstone = { LIBRARY_IMPORT(library, cs_open),
+				     LIBRARY_IMPORT(library, cs_disasm),
+				     LIBRARY_IMPORT(library, cs_free),
+				     LIBRARY_IMPORT(library, cs_close) };
+	cs_insn *instructions = NULL;
+	csh decoder;
+
+	if (!library || capstone.cs_open(CS_ARCH_X86, CS_MODE_64, &decoder))
+		return false;
+
+	size_t count =
+		capstone.cs_disasm(decoder, code.at, cursor_left(&code), address, 0, &instructions);
+	for (size_t i = 0; i < count; i++)
+		add_if_branch(&instructions[i], i, ret);
+
+	bool is_sure = is_consistent(instructions, count, address + cursor_left(&code), ret);
+	capstone.cs_free(instructions, count);
+	capstone.cs_close(&decoder);
+	return is_sure;
+}
+
+#else
+
+bool branches_scan_x86_64(UNUSED struct cursor code, UNUSED u64 address, UNUSED branch_vector *ret)
+{
+	return false;
+}
+
+#endif

@@ -1,0 +1,34 @@
+#include "symbolize/usdt.h"
+
+#define NOTE_NAME "stapsdt"
+#define NOTE_TYPE 3
+
+void usdt_list(struct binary *binary, usdt_point_vector *ret)
+{
+	struct cursor notes = binary_section_bytes(binary, ".note.stapsdt");
+	size_t word = binary->header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
+	struct section base;
+	bool has_base = binary_find_section(binary, ".stapsdt.base", &base);
+
+	while (cursor_left(&notes)) {
+		u64 name_size = cursor_u32(&notes), size = cursor_u32(&notes);
+		u32 type = cursor_u32(&notes);
+		struct cursor name = cursor_split(&notes, roundup(name_size, 4));
+		struct cursor content = cursor_split(&notes, roundup(size, 4));
+		struct usdt_point point = { .address = cursor_word(&content, word) };
+
+		// A prelinker moves the sections, and leaves the notes as they were.
+		u64 noted_base = cursor_word(&content, word),
+		    shift = has_base ? base.header.sh_addr - noted_base : 0;
+
+		point.address += shift;
+		point.semaphore = cursor_word(&content, word);
+		point.semaphore += point.semaphore ? shift : 0;
+		point.provider = cursor_string(&content);
+		point.name = cursor_string(&content);
+		point.arguments = cursor_string(&content);
+		if (type == NOTE_TYPE && !content.failed &&
+		    string_equal(cursor_string(&name), NOTE_NAME))
+			vector_push(ret, point);
+	}
+}
