@@ -15,6 +15,7 @@
 #define MIN_RING_SIZE (128 * KIB)
 #define USUAL_RING_SIZE (512 * KIB) // what the kernel lets any user lock for each CPU
 #define MAX_RING_SIZE (8 * MIB)
+#define RING_SIZE_WITH_HITS (32 * MIB) // a new process can make 500,000 copies a second
 #define ALL_RINGS_SIZE (256 * MIB)
 
 // Less than a stack copy: one of those means that a program is waiting for unwind tables.
@@ -74,10 +75,11 @@ static size_t wanted_ring_size(const struct sampler_config *config, size_t cpu_c
 	vector_each(event, config->events)
 		rate += event_spec_rate(event, config->cpu_hz) ?: UNKNOWN_RATE;
 
-	u64 wanted = config->has_hits ? MAX_RING_SIZE
-				      : rate * (config->stack_size + SAMPLE_SIZE_WITHOUT_STACK) *
-						milliseconds / 1000;
-	while (size < wanted && size < MAX_RING_SIZE && 2 * size * cpu_count <= ALL_RINGS_SIZE)
+	u64 wanted =
+		MIN(rate * (config->stack_size + SAMPLE_SIZE_WITHOUT_STACK) * milliseconds / 1000,
+		    MAX_RING_SIZE);
+	while (size < (config->has_hits ? RING_SIZE_WITH_HITS : wanted) &&
+	       2 * size * cpu_count <= ALL_RINGS_SIZE)
 		size *= 2;
 	return size;
 }

@@ -114,7 +114,19 @@ int tracepoint_open(u64 id, pid_t tid)
 		.type = PERF_TYPE_TRACEPOINT, .config = id, .disabled = true, .inherit = tid > 0
 	};
 
-	return perf_open(&attr, tid, tid > 0 ? -1 : sched_getcpu(), 0);
+	if (tid <= 0)
+		return perf_open(&attr, -1, sched_getcpu(), 0);
+
+	/*
+	 * On a switch between related tasks the kernel swaps their inherited events, so one that
+	 * exits can take another's uprobes with it. Asking for counts in samples stops that, from
+	 * Linux 6.12 on. Earlier, a process is safe once it has events of its own.
+	 */
+	attr.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+
+	int fd = perf_open(&attr, tid, -1, 0);
+	attr.sample_type = 0;
+	return fd == -EINVAL ? perf_open(&attr, tid, -1, 0) : fd;
 }
 
 bool kprobe_is_supported(void)

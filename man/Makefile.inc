@@ -11,4 +11,5 @@ dist_man_MANS = \
 	%D%/opsample-list.1 \
 	%D%/opsample-record.1 \
 	%D%/opsample-report.1 \
+	%D%/opsample-trace.1 \
 	%D%/opsample.1

@@ -40,7 +40,8 @@ void statistics_note_losses(const struct statistics *statistics, const struct no
 	if (share > LOSS_WORTH_A_NOTE)
 		note(notes,
 		     "%" PRIu64 " samples (%.2f%%) were lost because the recorder fell behind; "
-		     "record with a lower -F or a smaller --stack-size",
+		     "record with a lower -F or a smaller --stack-size, or for probes, with "
+		     "--alloc=BYTES or a lower --max-overhead",
 		     missing, share);
 	if (statistics->throttled)
 		note(notes,

@@ -17,11 +17,21 @@ static bool scan(const struct binary *binary, const struct symbol *function, bra
 		cursor_over(code, function->size), function->start, ret);
 }
 
+/* A library calls even its own exported functions through stubs. */
 static const struct symbol *function_at(const struct symbol_table *symbols, u64 address)
 {
 	const struct symbol *symbol = symbol_table_find(symbols, address);
 
-	return symbol && symbol->rank != RANK_MADE_UP ? symbol : NULL;
+	if (!symbol || symbol->rank != RANK_MADE_UP)
+		return symbol;
+	vector_each(function, &symbols->symbols)
+		if (function->rank < RANK_LOCAL &&
+		    string_equal(string_after(symbol_name(symbols, symbol),
+					      symbol_name(symbols, function))
+					 ?: "",
+				 "@plt"))
+			return function;
+	return NULL;
 }
 
 bool exits_find(const struct binary *binary, const struct symbol_table *symbols, u64 start,

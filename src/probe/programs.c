@@ -126,7 +126,13 @@ static void add_mapping(void *context, const struct mmap_record *mapping)
 
 void programs_add_process(struct programs *programs, u32 pid)
 {
-	procfs_mappings(pid, add_mapping, &(struct process_reader){ programs, pid });
+	AUTO_VECTOR id_vector threads = { 0 };
+
+	// A main thread that has exited shows no mappings, though the others live on.
+	procfs_threads(pid, &threads);
+	for (size_t i = 0; i < MIN(threads.count, 2); i++)
+		procfs_mappings(threads.items[i], add_mapping,
+				&(struct process_reader){ programs, threads.items[i] });
 }
 
 /* As ldd does it, but always with our own dynamic linker, so that nothing of @program runs. */

@@ -179,6 +179,13 @@ static int start_tracing(struct recorder *recorder, struct error *error)
 	if (!recorder->is_tracing)
 		return 0;
 	target_list_processes(&recorder->target, &pids);
+	for (size_t i = 0; i < pids.count && !recorder->options->system_wide; i++) {
+		struct live_process *process =
+			tasks_find(resolver_tasks(recorder->resolver), pids.items[i], now());
+
+		if (process)
+			resolver_prime(recorder->resolver, process, now());
+	}
 
 	int err = probing_start(&recorder->probing, recorder->options->system_wide ? NULL : &pids,
 				error);
@@ -340,7 +347,9 @@ static void take_record(struct recorder *recorder, const struct record *record)
 	case RECORD_FORK:
 		if (recorder->options->no_children && record->pid != record->parent.pid)
 			return;
-		source_process_of(&recorder->source, record);
+		if (source_process_of(&recorder->source, record) &&
+		    record->pid != record->parent.pid)
+			recorder->next_follow = 0;
 		break;
 	case RECORD_COMM:
 		source_process_of(&recorder->source, record);
@@ -431,13 +440,10 @@ static void catch_up_tracing(struct recorder *recorder, u64 time, bool is_end)
 	}
 }
 
-static void tick_tracing(struct recorder *recorder, u64 time)
+static void follow_with_probes(struct recorder *recorder, u64 time)
 {
 	AUTO_VECTOR id_vector pids = { 0 };
 
-	catch_up_tracing(recorder, MIN(sampler_horizon(recorder->source.sampler), recorder->end),
-			 false);
-	heap_sweep(&recorder->tracing.heap, resolver_tasks(recorder->resolver));
 	if (time < recorder->next_follow || !recorder->probing.arming.uprobes.group)
 		return;
 	recorder->next_follow = time + FOLLOW_INTERVAL;
@@ -450,8 +456,12 @@ static int tick(struct recorder *recorder, u64 time, struct error *error)
 	bool ends_with_target = !recorder->launch.pid && !target_is_open_ended(&recorder->target);
 
 	source_tick(&recorder->source, time);
-	if (recorder->is_tracing)
-		tick_tracing(recorder, time);
+	if (recorder->is_tracing) {
+		catch_up_tracing(recorder,
+				 MIN(sampler_horizon(recorder->source.sampler), recorder->end),
+				 false);
+		heap_sweep(&recorder->tracing.heap, resolver_tasks(recorder->resolver));
+	}
 	recorder->is_target_gone = !resolver_sweep(recorder->resolver, time,
 						   sampler_horizon(recorder->source.sampler)) &&
 				   ends_with_target;
@@ -478,6 +488,7 @@ static int record_until_end(struct recorder *recorder, struct error *error)
 		if (recorder->is_tracing)
 			probing_step(&recorder->probing, now());
 		err = take_records(recorder, error);
+		follow_with_probes(recorder, now());
 		if (!err && now() >= recorder->next_tick)
 			err = tick(recorder, now(), error);
 	}

@@ -260,18 +260,26 @@ static enum stack_end take_chain(struct resolver *resolver, struct live_process 
 	return is_fresh ? stack_end_of(resolver->walk.end) : STACK_CUT_STALE;
 }
 
+void resolver_prime(struct resolver *resolver, struct live_process *process, u64 time)
+{
+	if (!resolver->publisher.walker)
+		return;
+	vector_each(mapping, &process->space->mappings)
+		if (mapping->file && !arena_holds(bpf_walker_arena(resolver->publisher.walker),
+						  mapping->file->in_arena))
+			files_load(resolver->files, mapping->file);
+	publisher_update(&resolver->publisher, process, time);
+}
+
 /* A copy means that the BPF walker lacked something. The walk has just loaded it. */
 static void supply_bpf(struct resolver *resolver, struct live_process *process, u64 time,
 		       enum stack_end end)
 {
 	// Unless it lies beyond the copy, and then it could be any table.
 	if (end == STACK_CUT_COPY || end == STACK_CUT_UNREADABLE)
-		vector_each(mapping, &process->space->mappings)
-			if (mapping->file &&
-			    !arena_holds(bpf_walker_arena(resolver->publisher.walker),
-					 mapping->file->in_arena))
-				files_load(resolver->files, mapping->file);
-	publisher_update(&resolver->publisher, process, time);
+		resolver_prime(resolver, process, time);
+	else
+		publisher_update(&resolver->publisher, process, time);
 }
 
 /* Leave the user frames in the resolver's walk. A stack that has none is whole without them. */

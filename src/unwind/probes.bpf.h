@@ -209,6 +209,15 @@ static __always_inline void take_return(void *context, __u32 number, const struc
 	bpf_map_delete_elem(&calls, &key);
 }
 
+static __always_inline __u64 return_address_at(__u64 frame)
+{
+#ifdef __TARGET_ARCH_x86
+	return user_word(saved_register(frame, SAVED_SP));
+#else
+	return kernel_word(frame + 8 * 30) & settings.pc_mask;
+#endif
+}
+
 static __always_inline struct open_allocation *open_allocation(void)
 {
 	return bpf_task_storage_get(&allocations, bpf_get_current_task_btf(), 0,
@@ -242,7 +251,7 @@ static __always_inline void begin_allocation(__u32 number, const struct bpf_site
 		.window = window,
 		.sp = sp,
 		.pc = pc,
-		.return_address = site->place == AT_TRAMPOLINE ? 0 : user_word(sp),
+		.return_address = site->place == AT_TRAMPOLINE ? 0 : return_address_at(frame),
 		.size = read_value(number, ALLOCATION_SIZE, frame) *
 			read_value(number, ALLOCATION_COUNT, frame),
 		.old = read_value(number, ALLOCATION_OLD, frame),
@@ -275,6 +284,9 @@ static __always_inline void end_allocation(void *context, const struct bpf_site 
 	struct open_allocation *call = open_allocation();
 
 	if (!call || call->window != window || call->sp != entry_sp(site, frame))
+		return;
+	// After a jump between functions of the two kinds, this would return to a trampoline first.
+	if (site->place == AT_INSTRUCTION && return_address_at(frame) != call->return_address)
 		return;
 	call->window = 0;
 

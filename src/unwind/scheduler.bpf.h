@@ -158,7 +158,7 @@ int list_threads(struct bpf_iter__task *context)
 	long size = bpf_get_task_stack(task, thread->kernel, sizeof(thread->kernel), 0);
 
 	thread->tid = follow_thread(task);
-	thread->wait = BPF_CORE_READ(task, on_cpu) ? WAIT_NONE : wait_of(task, 0);
+	thread->wait = BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) ? WAIT_NONE : wait_of(task, 0);
 	thread->switches = task->nvcsw + task->nivcsw;
 	thread->kernel_count = size > 0 ? (__u64)size / 8 : 0;
 	__builtin_memset(thread->saved, 0, sizeof(thread->saved));

@@ -150,6 +150,12 @@ share() {
 		END { print 100 * matching / all }'
 }
 
+# total EVENT REGEX [FLAG...]: the weight of the stacks that match.
+total() {
+	opsample export --format folded "event:$1" "${@:3}" 2>/dev/null |
+		PATTERN=$2 awk '{ weight = $NF; sub(/ [0-9]+$/, "") } $0 ~ ENVIRON["PATTERN"] { sum += weight } END { printf "%.0f\n", sum }'
+}
+
 between() {
 	awk -v value="$1" -v low="$2" -v high="$3" \
 		'BEGIN { exit !(value ~ /^[0-9.e+-]+$/ && value + 0 >= low && value + 0 <= high) }' && return

@@ -1,5 +1,6 @@
 # arm64, cross-built, on an emulated PMU that raises real overflow interrupts.
 source "$BATS_TEST_DIRNAME/helpers.bash"
+source "$BATS_TEST_DIRNAME/probes.bash"
 
 setup_file() {
 	local root=$BATS_FILE_TMPDIR/root cc=(aarch64-linux-gnu-gcc "--sysroot=$SYSROOT" -O2 -fomit-frame-pointer)
@@ -15,6 +16,9 @@ setup_file() {
 	"${cc[@]}" -o "$root/bin/shares" "$PROGRAMS/shares.c"
 	"${cc[@]}" -o "$root/bin/shapes" "$PROGRAMS/shapes.c"
 	"${cc[@]}" -o "$root/bin/static-shapes" -static "$PROGRAMS/shapes.c"
+	"${cc[@]}" -o "$root/bin/waits" "$PROGRAMS/waits.c"
+	"${cc[@]}" -o "$root/bin/counted" -idirafter /usr/include/x86_64-linux-gnu "$PROGRAMS/counted.c"
+	boot "$root" "$GUEST_FILES/probes.sh" "$OUT/probes" -smp 2
 	boot "$root" "$GUEST_FILES/arm64-counters.sh" "$OUT" -smp 1 -icount shift=0
 	boot "$root" "$GUEST_FILES/arm64-stacks.sh" "$OUT" -smp 2
 }
@@ -90,4 +94,8 @@ setup_file() {
 @test "arm64: both walkers agree on the same samples" {
 	in_results
 	ended_with 0 compare '^[0-9][0-9]+ [0-9]+ 0$'
+}
+
+@test "arm64: probes of every kind, allocations and waits" {
+	probes_worked
 }

@@ -1,12 +1,14 @@
 # Debian's own kernel, with KASLR, modules and all of a machine to record.
 source "$BATS_TEST_DIRNAME/helpers.bash"
+source "$BATS_TEST_DIRNAME/probes.bash"
 
 setup_file() {
 	local root=$BATS_FILE_TMPDIR/root
 
 	can_boot x86_64 amd64 linux-image-amd64 || return 0
 	install_programs
-	prepare_x86_root "$root" "$BUILD/opsample" "$PROGRAMS"/{shares,shapes,family,module_load,bpf_load}.c
+	prepare_x86_root "$root" "$BUILD/opsample" "$PROGRAMS"/{shares,shapes,family,module_load,bpf_load,waits,counted}.c
+	boot "$root" "$GUEST_FILES/probes.sh" "$OUT/probes" -smp 2
 	boot "$root" "$GUEST_FILES/x86_64.sh" "$OUT" -smp 2
 
 	# A second boot has another slide than the one that the stand-in was made from.
@@ -99,4 +101,8 @@ setup_file() {
 	ended_with 1 not-system 'run as root'
 	ended_with 0 doctor '^ok +kernel symbols'
 	mostly '^shares;_start;.*;work$' --data user.ops
+}
+
+@test "x86-64: probes of every kind, allocations and waits" {
+	probes_worked
 }

@@ -1,0 +1,16 @@
+# What the tests of probes and of the scheduler share.
+source "$BATS_TEST_DIRNAME/helpers.bash"
+
+setup() {
+	setup_folder
+	need_root
+	has_bpf || skip "BPF does not load here"
+	[[ -x $BIN/waits ]] && return
+	CC=g++ build "$BIN/allocations" allocations.cc -g
+	CC=g++ build "$BIN/probed" probed.cc -g
+	build "$BIN/waits" waits.c -g
+}
+
+library() {
+	PATH=$PATH:/sbin ldconfig -p | awk -v name="$1" '$1 == name && /64/ { print $NF; found = 1; exit } END { exit !found }'
+}

@@ -1,0 +1,65 @@
+# --off-cpu, --wall and --wakeups.
+source "$BATS_TEST_DIRNAME/probing.bash"
+
+@test "200 sleeps give 200 wakeups, by the timer's interrupt" {
+	record --wakeups waits naps 200
+	[[ $(total woken '^waits;_start;.*;main;nap;usleep;.*nanosleep') == 200 ]]
+	opsample report --stacks --top 1 >stacks
+	has '^  woken by \[interrupt\]' cat stacks
+	sed '1,/woken by/d' stacks | has hrtimer_wakeup cat
+}
+
+@test "the waker's stack is kept with the sleeper's" {
+	record --wakeups waits handoff 50
+	between "$(total wakes '^waits;_start;.*;main;handoff;hand_over;.*pipe_write')" 30 50
+	opsample report --stacks --json --focus await_work --top 1 >pair
+	[[ $(jq '.stacks[0].waker | .comm == "waits" and any(.frames[]; .name == "hand_over")' pair) == true ]]
+}
+
+@test "--wall adds up to the time that a thread lived" {
+	record --wall waits mixed 2 >lived
+	between "$(($(total wall .) * 1000 / $(<lived)))" 990 1040
+	share_is 30 70 ';main;nap;' state:sleeping,running
+	mostly ';burn' state:running
+	share_is 99 100 ';nap;' state:sleeping
+}
+
+@test "--off-cpu tells sleeping from waiting for a CPU" {
+	record --off-cpu taskset -c 0 sh -c 'shares 0.4 & shares 0.4; wait'
+	between "$(total off-cpu '^shares;_start;.*;work;' state:runnable)" 3e8 3e10
+	between "$(total off-cpu '^shares;.*;work;' state:sleeping)" 0 2e7
+	mostly '^sleeping;.*wait' --split state comm:sh
+}
+
+@test "--off-cpu tells waiting for I/O" {
+	cd /var/tmp
+	waits disk 0.01 || skip "/var/tmp takes no direct writes"
+	[[ $(stat -f -c %T .) != tmpfs ]] || skip "/var/tmp is no disk"
+	record --off-cpu --data "$BATS_TEST_TMPDIR/io.ops" waits disk 0.5
+	mostly ';write_through;' state:io --data "$BATS_TEST_TMPDIR/io.ops"
+}
+
+@test "a wait that is open at the start and at the end counts, with its whole stack" {
+	start_target waits stuck 30
+	sleep 0.2
+	record --off-cpu --pid "$pid" --duration 1.2
+	between "$(total off-cpu '^waits;_start;.*;main;nap;usleep;.*nanosleep' state:sleeping)" 1.19e9 1.21e9
+	between "$(total off-cpu . time:0s-1s)" 4e8 1e9
+}
+
+@test "the waits of an attached target's new threads and children, beside a clock" {
+	start sh -c 'until [ -e go ]; do sleep 0.05; done; waits handoff 100'
+	start_recorder --pid "$pid" --off-cpu -e cpu-clock
+	touch go
+	wait "$recorder"
+	between "$(total off-cpu ';await_work;read')" 3.9e8 9e9
+	[[ $(info '[.events[].name] | join(" ")') == 'off-cpu cpu-clock' ]]
+}
+
+@test "without root, each says what it takes and what works" {
+	open_to_all
+	for flag in --alloc --leaks --off-cpu --wall --wakeups --probe=p:c:free; do
+		refused 125 'takes root' as_plain_user opsample "$flag" true
+	done
+	has 'without it, sample CPU time' cat refused.err
+}

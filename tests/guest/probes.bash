@@ -1,0 +1,24 @@
+# Judges what probes.sh has left, for both architectures.
+
+probes_worked() {
+	in_results
+	cd probes || return
+	[[ $(total alloc-bytes '^counted;_start;.*;main;buy$' --data alloc.ops) == 10000 ]]
+	[[ $(total live-bytes ';main;buy$' --data alloc.ops) == 1000 ]]
+	ended_with 0 usdt 'counted +item +3 -7 42$'
+	ended_with 0 usdt 'counted +buy +-3$'
+
+	ended_with 0 kprobe 'hrtimer_nanosleep gives 0$'
+	has '^ +do_nanosleep\+0x[0-9a-f]+ \[kernel\]' cat kprobe.log
+	has '^ +nap\+0x[0-9a-f]+ \[waits\]' cat kprobe.log
+	[[ $(total p::do_nanosleep '^waits;_start;.*;main;nap;.*;do_nanosleep_\[k\]$' --data kprobes.ops) == 20 ]]
+	[[ $(total 't:*' '^waits;_start;.*;main;nap;' --data kprobes.ops) == 20 ]]
+	ended_with 125 no-kprobe 'the nearest are do_nanosleep'
+
+	# In an emulator a short sleep can be over before it has begun.
+	between "$(total woken '^waits;_start;.*;main;nap;' --data wakeups.ops)" 10 20
+	has 'woken by \[interrupt\]' opsample report --stacks --data wakeups.ops
+	between "$(total off-cpu '^waits;_start;.*;main;nap;' --data stuck.ops)" 0.99e9 1.01e9
+
+	[[ $(grep -c 'counted  *buy' everywhere.log) == 7 && ! -s left.log ]]
+}

@@ -1,0 +1,24 @@
+# shellcheck shell=dash
+# Probes and the scheduler on Debian's kernel, in the guests of both architectures.
+
+record alloc --alloc --leaks counted
+step usdt opsample trace 'u:counted:item (arg1 == 3) "%d %d %d", arg1, arg2, arg3' \
+	'r:counted:buy (arg1 == 3) "%d", retval' -- counted
+step kprobe opsample trace -K -U 'p::do_nanosleep' 'r::hrtimer_nanosleep "gives %d", retval' -- waits naps 1
+record kprobes --probe p::do_nanosleep --probe t:syscalls:sys_enter_clock_nanosleep waits naps 20
+step no-kprobe opsample --probe p::do_nanoslep true
+record wakeups --wakeups waits naps 20
+
+waits stuck 60 &
+sleep 0.5
+record stuck --off-cpu --pid $! --duration 1
+kill $!
+
+opsample trace 'p:/bin/counted:buy' >everywhere.log 2>&1 &
+until grep -q TIME everywhere.log; do sleep 0.2; done
+counted 7
+sleep 1
+kill -KILL $!
+sleep 2
+mount -t tracefs none /sys/kernel/tracing
+cat /sys/kernel/tracing/uprobe_events /sys/kernel/tracing/kprobe_events >left.log
