@@ -1,6 +1,6 @@
 # The assembler too looks for files, those of EMBED().
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -Wa,-I$(top_srcdir) \
-	$(DEPS_CFLAGS) $(DEBUGINFOD_CFLAGS) $(LIBBPF_CFLAGS)
+	$(DEPS_CFLAGS) $(DEBUGINFOD_CFLAGS) $(LIBBPF_CFLAGS) $(CURL_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat-security \
 	-Wno-missing-field-initializers $(WERROR) $(SANITIZERS)
 ARFLAGS = cr
@@ -23,5 +23,6 @@ include src/resolve/Makefile.inc
 include src/probe/Makefile.inc
 include src/record/Makefile.inc
 include src/cli/Makefile.inc
+include systemd/Makefile.inc
 include man/Makefile.inc
 include tests/Makefile.inc

@@ -47,6 +47,12 @@ MAY_USE([capstone], [CAPSTONE], [capstone >= 4], [return probes that survive exc
 AS_IF([test "$have_capstone" = yes],
 	[AC_DEFINE([HAVE_CAPSTONE], [1], [Define to find the returns in x86-64 code.])])
 
+MAY_USE([libcurl], [CURL], [libcurl >= 7.66], [push])
+AS_IF([test "$have_libcurl" = yes], [AC_DEFINE([HAVE_LIBCURL], [1], [Define to push profiles.])])
+
+MAY_USE([ncurses], [NCURSES], [ncursesw], [the screen of top])
+AS_IF([test "$have_ncurses" = yes], [AC_DEFINE([HAVE_NCURSES], [1], [Define to draw top's screen.])])
+
 MAY_USE([libbpf], [LIBBPF], [libbpf >= 1.0], [the BPF walker])
 AC_ARG_VAR([CLANG], [the clang that compiles the BPF walker])
 AC_CHECK_PROGS([CLANG], [clang])

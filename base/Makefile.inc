@@ -10,6 +10,7 @@ libopsample_a_SOURCES += \
 	%D%/error.c %D%/error.h \
 	%D%/file.c %D%/file.h \
 	%D%/gzip.c %D%/gzip.h \
+	%D%/http.c %D%/http.h \
 	%D%/input.c %D%/input.h \
 	%D%/library.h \
 	%D%/output_file.c %D%/output_file.h \

@@ -145,3 +145,21 @@ void file_allow_many_open(void)
 		setrlimit(RLIMIT_NOFILE, &descriptors);
 	}
 }
+
+void file_close_all_but(const int *kept, size_t count)
+{
+	AUTO_VECTOR id_vector fds = { 0 };
+
+	folder_list_numbers("/proc/self/fd", &fds);
+	vector_each(fd, &fds)
+		if (!id_vector_contains(&(id_vector){ (u32 *)kept, .count = count }, *fd))
+			close((int)*fd);
+}
+
+int file_open_folder(int root, const char *path)
+{
+	AUTO_FREE char *inside = string_format("%s/.", path);
+	int fd = open_handle(root, inside);
+
+	return fd < 0 ? -errno : fd;
+}

@@ -36,3 +36,9 @@ int folder_list_numbers(const char *folder, id_vector *ret);
 
 /** Raise our limit on descriptors as far as we may. */
 void file_allow_many_open(void);
+
+/** Close every descriptor but the @count in @kept. */
+void file_close_all_but(const int *kept, size_t count);
+
+/** A handle of the folder at @path under @root, as for file_open_regular(). */
+int file_open_folder(int root, const char *path);

@@ -181,9 +181,10 @@ int sampler_create(const struct sampler_config *config, const struct notes *note
 	machine_hybrid_pmus(PMU_FOLDER, &sampler->hybrid_pmus);
 
 	int err = open_rings(sampler, notes, error);
-	if (!err &&
-	    (err = stream_create(sampler->rings.items, sampler->rings.count,
-				 STREAM_RINGS_PER_READER, &sampler->layout, &sampler->stream)))
+	if (!err && (err = stream_create(sampler->rings.items, sampler->rings.count,
+					 STREAM_RINGS_PER_READER,
+					 config->is_patient ? STREAM_PATIENT_ROUND : STREAM_ROUND,
+					 &sampler->layout, &sampler->stream)))
 		error_format(error, "cannot start a thread: %s; check 'ulimit -u' and 'ulimit -n'",
 			     strerror(-err));
 	if (err)

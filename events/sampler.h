@@ -11,6 +11,7 @@ struct sampler_config {
 	bool wants_kernel_chain, wants_user_chain;
 	u64 registers; // which of user space's to take
 	u32 stack_size;
+	bool is_patient;	   // records may wait a while
 	bool has_walker, has_hits; // which outputs programs send through
 
 	/*

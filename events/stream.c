@@ -7,8 +7,6 @@
 
 #include "base/units.h"
 
-// Mappings wake no reader, and their files must be opened while the process is there.
-#define ROUND_MILLISECONDS 20
 #define BACKLOG_LIMIT (128 * MIB)
 #define MAX_SPARE_SIZE (4 * MIB)
 #define READER_NICENESS (-20)
@@ -37,6 +35,7 @@ struct reader {
 
 struct stream {
 	struct sample_layout layout;
+	int round_milliseconds;
 	int filled_fd, stop_fd;
 	u64 horizon;
 	size_t reader_count;
@@ -114,20 +113,21 @@ static void *read_rings(void *argument)
 				  &(struct sched_param){ .sched_priority = 1 }))
 		setpriority(PRIO_PROCESS, gettid(), READER_NICENESS);
 	while (!stop->revents) {
-		poll(waits, reader->ring_count + 1, ROUND_MILLISECONDS);
+		poll(waits, reader->ring_count + 1, reader->stream->round_milliseconds);
 		batch = read_round(reader, batch, stop->revents);
 	}
 	batches_destroy(batch);
 	return NULL;
 }
 
-int stream_create(struct ring *rings, size_t count, size_t rings_per_reader,
+int stream_create(struct ring *rings, size_t count, size_t rings_per_reader, int round_milliseconds,
 		  const struct sample_layout *layout, struct stream **ret)
 {
 	size_t reader_count = howmany(count, rings_per_reader);
 	struct stream *stream = allocate(1, sizeof(*stream) + reader_count * sizeof(struct reader));
 
 	stream->layout = *layout;
+	stream->round_milliseconds = round_milliseconds;
 	stream->filled_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	stream->stop_fd = eventfd(0, EFD_CLOEXEC);
 

@@ -13,10 +13,15 @@
 
 #define STREAM_RINGS_PER_READER 32
 
+/* In milliseconds. Mappings wake no reader, and their files are best opened while the process is
+ * there. */
+#define STREAM_ROUND 20
+#define STREAM_PATIENT_ROUND 200
+
 struct stream;
 
 /** Start reading @rings, which are borrowed. */
-int stream_create(struct ring *rings, size_t count, size_t rings_per_reader,
+int stream_create(struct ring *rings, size_t count, size_t rings_per_reader, int round_milliseconds,
 		  const struct sample_layout *layout, struct stream **ret);
 void stream_destroy(struct stream *stream);
 

@@ -49,7 +49,6 @@ static bool remove_definitions(int root, const char *prefix, bool only_of_the_de
 static _Noreturn void run_janitor(const struct uprobes *uprobes, int lifeline)
 {
 	AUTO_FREE char *prefix = string_format("%s/", uprobes->group);
-	AUTO_VECTOR id_vector fds = { 0 };
 	sigset_t all;
 	char nothing;
 
@@ -58,10 +57,7 @@ static _Noreturn void run_janitor(const struct uprobes *uprobes, int lifeline)
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	prctl(PR_SET_NAME, "probe-janitor");
 	setsid();
-	folder_list_numbers("/proc/self/fd", &fds);
-	vector_each(fd, &fds)
-		if ((int)*fd != lifeline && (int)*fd != uprobes->root)
-			close((int)*fd);
+	file_close_all_but((int[]){ lifeline, uprobes->root }, 2);
 
 	while (read(lifeline, &nothing, 1) < 0 && errno == EINTR)
 		;

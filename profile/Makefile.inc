@@ -1,10 +1,12 @@
 libopsample_a_SOURCES += \
+	%D%/cgroup_name.c %D%/cgroup_name.h \
 	%D%/chunk.c %D%/chunk.h \
 	%D%/copy.c %D%/copy.h \
 	%D%/profile.c %D%/profile.h \
 	%D%/reader.c %D%/reader.h \
 	%D%/schema.c %D%/schema.h \
 	%D%/selection.c %D%/selection.h \
+	%D%/series.c %D%/series.h \
 	%D%/session.h \
 	%D%/statistics.c %D%/statistics.h \
 	%D%/text_bpftrace.c \

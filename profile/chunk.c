@@ -6,6 +6,7 @@
 #define CHUNK_SYNC "\xf5OPS"
 #define ZSTD_LEVEL 6
 #define READ_SIZE (64 * KIB)
+#define MAX_LOOK_AHEAD (256 * MIB)
 
 // A part shorter than this would not repay an entropy table of its own.
 #define MIN_PART_SIZE 256
@@ -237,4 +238,20 @@ int chunk_reader_next(struct chunk_reader *reader, const char *name, struct chun
 	if (!reader->ends_inside_chunk)
 		reader->damaged_bytes += skipped + left;
 	return 0;
+}
+
+void chunk_reader_look_ahead(struct chunk_reader *reader, u32 segment, u16 type,
+			     void (*take)(void *context, struct cursor payload), void *context)
+{
+	struct chunk_header header;
+
+	for (size_t offset = 0; offset < MAX_LOOK_AHEAD &&
+				peek_chunk_header(reader, offset, &header) &&
+				header.segment == segment;) {
+		offset += sizeof(header) + header.packed_size;
+
+		const u8 *bytes = header.type == type ? peek(reader, offset) : NULL;
+		if (bytes && unpack(reader, &header, bytes + offset - header.packed_size))
+			take(context, cursor_over(reader->unpacked.items, header.size));
+	}
 }

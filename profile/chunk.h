@@ -53,3 +53,10 @@ int chunk_reader_start(struct chunk_reader *reader, const char *name, struct err
 /** Returns 1 with a chunk that is borrowed until the next call, 0 at the end, or an error. */
 int chunk_reader_next(struct chunk_reader *reader, const char *name, struct chunk *ret,
 		      struct error *error);
+
+/**
+ * Give @take the chunks of @type that are still to come in @segment, as far as it is intact. They
+ * will come again in their turn. This ends the loan of the last chunk.
+ */
+void chunk_reader_look_ahead(struct chunk_reader *reader, u32 segment, u16 type,
+			     void (*take)(void *context, struct cursor payload), void *context);

@@ -38,6 +38,9 @@ void profile_init(struct profile *profile)
 
 void profile_deinit(struct profile *profile)
 {
+	vector_each(late, &profile->late_names)
+		free(late->name);
+	vector_deinit(&profile->late_names);
 	string_pool_deinit(&profile->strings);
 	for (enum table_id id = TABLE_EVENTS; id < TABLE_COUNT; id++)
 		table_clear(profile_table(profile, id));
@@ -80,4 +83,17 @@ string_id profile_application_of(const struct profile *profile, u32 thread)
 			if (image->kind == IMAGE_KERNEL)
 				return image->path;
 	return process->executable ?: profile->threads.rows[thread].comm;
+}
+
+struct function profile_generated(struct profile *profile, const char *name)
+{
+	u32 image = profile_add(profile, images, profile_string(profile, "[jit]"),
+				.kind = IMAGE_ANONYMOUS, .names = NAMES_ALL);
+
+	return (struct function){ image, .name = profile_string(profile, name) };
+}
+
+void profile_name_late(struct profile *profile, u32 function, const char *name, u32 offset)
+{
+	vector_push(&profile->late_names, { function, offset, string_copy(name) });
 }

@@ -202,6 +202,13 @@ struct remark {
 	string_id text;
 };
 
+/** The name of generated code, learnt after the code was recorded without one. */
+struct late_name {
+	u32 function; // an address in an anonymous image
+	u32 offset;   // of that address in the named function
+	char *name;
+};
+
 enum table_id {
 	TABLE_NONE,
 	TABLE_STRINGS,
@@ -226,6 +233,7 @@ struct profile {
 	TABLE(struct process) processes;
 	TABLE(struct thread) threads;
 	TABLE(struct source_line) source_lines;
+	VECTOR(struct late_name) late_names; // for the writer; a reader has applied them
 };
 
 void profile_init(struct profile *profile);
@@ -240,6 +248,10 @@ struct table *profile_table(struct profile *profile, enum table_id id);
 /** NULL is the empty string. Text past PROFILE_MAX_STRING bytes is left out. */
 string_id profile_string(struct profile *profile, const char *text);
 #define PROFILE_MAX_STRING (64 * KIB)
+
+/** The function for generated code of that name. All its versions are one. */
+struct function profile_generated(struct profile *profile, const char *name);
+void profile_name_late(struct profile *profile, u32 function, const char *name, u32 offset);
 
 static inline const char *profile_text(const struct profile *profile, string_id id)
 {

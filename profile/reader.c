@@ -8,6 +8,13 @@ struct live_allocation {
 	struct sample sample;
 };
 
+/* What a function of the segment is to be in the merged profile. */
+struct renaming {
+	u32 id;
+	u32 offset;
+	struct function function;
+};
+
 struct reader {
 	const char *name;
 	struct profile *profile;
@@ -21,6 +28,9 @@ struct reader {
 	bool any_unfinished;
 	bool has_all_stacks; // of the profile: this segment brought them
 	u64 malformed_chunks;
+	struct chunk_reader *chunks;
+	bool has_looked_ahead;
+	TABLE(struct renaming) renamings;
 	id_vector ids[TABLE_COUNT]; // the segment's ids in the merged profile
 	id_vector depths;	    // of the merged stacks
 	byte_buffer rows;
@@ -31,6 +41,7 @@ static void reader_deinit(struct reader *reader)
 	for (enum table_id table = 0; table < TABLE_COUNT; table++)
 		vector_deinit(&reader->ids[table]);
 	table_clear(&reader->live.base);
+	table_clear(&reader->renamings.base);
 	vector_deinit(&reader->depths);
 	vector_deinit(&reader->rows);
 }
@@ -75,7 +86,8 @@ static void end_segment(struct reader *reader)
 		reader->was_finished = reader->has_end;
 	}
 	reader->any_unfinished |= reader->has_segment && !reader->has_end;
-	reader->has_segment = reader->has_run = reader->has_end = false;
+	reader->has_segment = reader->has_run = reader->has_end = reader->has_looked_ahead = false;
+	table_clear(&reader->renamings.base);
 	for (enum table_id table = 0; table < TABLE_COUNT; table++)
 		reader->ids[table].count = 0;
 }
@@ -189,6 +201,44 @@ static int take_row(struct reader *reader, u16 type, void *row)
 	}
 }
 
+static void take_late_names(void *context, struct cursor in)
+{
+	struct reader *reader = context;
+
+	while (cursor_left(&in) && reader->renamings.count < SCHEMA_MAX_ROWS_PER_TABLE) {
+		u32 id = cursor_uleb(&in), offset = cursor_uleb(&in);
+		const char *name = cursor_string(&in);
+
+		if (!in.failed)
+			table_put(&reader->renamings.base,
+				  &(struct renaming){ id, offset,
+						      profile_generated(reader->profile, name) });
+	}
+}
+
+/* Samples stream, so the names that come late are fetched before the first row that may need one.
+ */
+static void rename_function(struct reader *reader, u32 id, struct function *function)
+{
+	if (function->name || reader->profile->images.rows[function->image].kind != IMAGE_ANONYMOUS)
+		return;
+	if (!reader->has_looked_ahead)
+		chunk_reader_look_ahead(reader->chunks, reader->segment, CHUNK_LATE_NAMES,
+					take_late_names, reader);
+	reader->has_looked_ahead = true;
+
+	const struct renaming *renaming = table_find(&reader->renamings.base, &id);
+	if (renaming)
+		*function = renaming->function;
+}
+
+static void move_into_renamed(const struct reader *reader, struct location *location)
+{
+	const struct renaming *renaming = table_find(&reader->renamings.base, &location->function);
+
+	location->offset += renaming ? renaming->offset : 0;
+}
+
 static int read_rows(struct reader *reader, u16 type, struct cursor *in)
 {
 	const struct schema *schema = schema_of(type);
@@ -203,7 +253,12 @@ static int read_rows(struct reader *reader, u16 type, struct cursor *in)
 	for (u32 i = 0; i < count; i++) {
 		void *row = reader->rows.items + i * schema->row_size;
 
+		if (type == TABLE_LOCATIONS)
+			move_into_renamed(reader, row);
 		translate_ids(reader, schema, row);
+		if (type == TABLE_FUNCTIONS)
+			rename_function(reader, first + i, row);
+
 		int err = take_row(reader, type, row);
 		if (err)
 			return err;
@@ -235,15 +290,17 @@ static int read_chunk(struct reader *reader, struct chunk *chunk)
 }
 
 static void note_flaws(const struct reader *reader, const struct chunk_reader *chunks,
-		       const struct notes *notes)
+		       const struct sink *sink)
 {
+	const struct notes *notes = sink->notes;
+
 	if (chunks->damaged_bytes || reader->malformed_chunks)
 		note(notes,
 		     "%s is damaged: %" PRIu64 " bytes and %" PRIu64
 		     " malformed chunks were skipped; "
 		     "samples there are missing, and lost names show as [damaged]",
 		     reader->name, chunks->damaged_bytes, reader->malformed_chunks);
-	else if (reader->any_unfinished || chunks->ends_inside_chunk)
+	else if ((reader->any_unfinished || chunks->ends_inside_chunk) && !sink->may_be_unfinished)
 		note(notes,
 		     "%s is unfinished (still being recorded, or cut short); showing what it holds",
 		     reader->name);
@@ -259,12 +316,17 @@ int reader_read(struct input *input, const struct sink *sink, struct error *erro
 	const char *name = input->name;
 	struct reading *totals = sink->reading;
 	SCOPED(reader)
-	struct reader reader = { name, sink->profile, sink->visitor, .error = error,
-				 .live.base = MAP_OF(struct live_allocation, number) };
+	struct reader reader = { name,
+				 sink->profile,
+				 sink->visitor,
+				 .error = error,
+				 .live.base = MAP_OF(struct live_allocation, number),
+				 .renamings.base = MAP_OF(struct renaming, id) };
 	SCOPED(chunk_reader)
 	struct chunk_reader chunks = { .fd = input->fd, .bytes_read = input->head.count };
 	struct chunk chunk;
 
+	reader.chunks = &chunks;
 	buffer_add(&chunks.input, input->head.items, input->head.count);
 
 	int result = chunk_reader_start(&chunks, name, error);
@@ -276,7 +338,7 @@ int reader_read(struct input *input, const struct sink *sink, struct error *erro
 	if (result || (result = settle_segment(&reader, false)))
 		return result;
 
-	note_flaws(&reader, &chunks, sink->notes);
+	note_flaws(&reader, &chunks, sink);
 	totals->format_version = MAX(totals->format_version, chunks.major);
 	totals->bytes += chunks.bytes_read;
 	totals->damaged_bytes += chunks.damaged_bytes;

@@ -30,6 +30,7 @@ struct sink {
 	const struct visitor *visitor;
 	const struct notes *notes;
 	struct reading *reading; // added to
+	bool may_be_unfinished;	 // and that is no news
 };
 
 typedef int format_reader(struct input *input, const struct sink *sink, struct error *error);

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/units.h"
+#include "profile/cgroup_name.h"
 
 static const char *const tag_names[TAGS] = {
 	[TAG_IMAGE] = "image",
@@ -222,7 +223,9 @@ static bool matches_cgroup(const char *pattern, const char *path)
 	for (const char *part = path; part; part = strchr(part, '/') ? strchr(part, '/') + 1 : NULL)
 		if (fnmatch(pattern, part, FNM_LEADING_DIR) == 0)
 			return true;
-	return false;
+
+	AUTO_FREE char *label = cgroup_label(path);
+	return cgroup_is_called(path, pattern) || fnmatch(pattern, label, 0) == 0;
 }
 
 static bool matches_pattern(enum selection_tag tag, const char *pattern, const char *text)

@@ -12,6 +12,7 @@ struct writer {
 	struct profile *profile;
 	u32 segment;
 	u32 rows_written[TABLE_COUNT];
+	size_t late_names_written;
 	u64 bytes_written;
 
 	VECTOR(struct sample) samples, allocations;
@@ -52,7 +53,8 @@ void writer_destroy(struct writer *writer)
 
 static void pack_payload(struct writer *writer, u16 type)
 {
-	bool is_optional = type == TABLE_SOURCE_LINES || type == CHUNK_REMARKS;
+	bool is_optional =
+		type == TABLE_SOURCE_LINES || type == CHUNK_REMARKS || type == CHUNK_LATE_NAMES;
 	struct chunk chunk = {
 		.type = type,
 		.flags = is_optional ? 0 : CHUNK_MUST_UNDERSTAND,
@@ -94,6 +96,23 @@ static void pack_strings(struct writer *writer, string_id id, string_id end)
 	}
 }
 
+static void pack_late_names(struct writer *writer)
+{
+	const struct profile *profile = writer->profile;
+
+	while (writer->late_names_written < profile->late_names.count) {
+		const struct late_name *late =
+			&profile->late_names.items[writer->late_names_written++];
+
+		buffer_add_uleb(&writer->payload, late->function);
+		buffer_add_uleb(&writer->payload, late->offset);
+		buffer_add(&writer->payload, late->name, strlen(late->name) + 1);
+		if (writer->payload.count >= STRING_CHUNK_SIZE ||
+		    late == vector_last(&profile->late_names))
+			pack_payload(writer, CHUNK_LATE_NAMES);
+	}
+}
+
 static void pack_new_table_rows(struct writer *writer)
 {
 	for (enum table_id id = TABLE_STRINGS; id < TABLE_COUNT; id++) {
@@ -114,6 +133,7 @@ static void pack_pending(struct writer *writer)
 			vector_push(&writer->samples, *sample);
 	pack_new_table_rows(writer);
 	pack_rows(writer, CHUNK_SAMPLES, writer->samples.items, 0, writer->samples.count);
+	pack_late_names(writer);
 	pack_rows(writer, CHUNK_RELEASES, writer->releases.items, 0, writer->releases.count);
 	pack_rows(writer, CHUNK_REMARKS, writer->remarks.items, 0, writer->remarks.count);
 	writer->samples.count = writer->allocations.count = writer->releases.count =
@@ -135,6 +155,7 @@ void writer_begin_segment(struct writer *writer, const struct run *run)
 	u64 unique[] = { clock_now(CLOCK_REALTIME), getpid(), writer->segment };
 
 	writer->segment = hash_bytes(unique, sizeof(unique));
+	writer->late_names_written = 0;
 	for (enum table_id id = TABLE_STRINGS; id < TABLE_COUNT; id++)
 		writer->rows_written[id] = ID_FIRST;
 	pack_new_table_rows(writer);

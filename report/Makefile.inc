@@ -24,6 +24,7 @@ libopsample_a_SOURCES += \
 	%D%/palette.c %D%/palette.h \
 	%D%/perf_script.c \
 	%D%/pprof.c %D%/pprof.h \
+	%D%/push.c %D%/push.h \
 	%D%/ratio.c \
 	%D%/report.h \
 	%D%/rows.c %D%/rows.h \
@@ -33,6 +34,7 @@ libopsample_a_SOURCES += \
 	%D%/stacks.c %D%/stacks.h \
 	%D%/summary.c \
 	%D%/symbols.c \
+	%D%/top.c %D%/top.h \
 	%D%/view.c %D%/view.h
 
 FLAMEGRAPH_ASSETS = %D%/flamegraph.css %D%/flamegraph.js

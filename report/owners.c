@@ -1,6 +1,7 @@
 #include "report/owners.h"
 
 #include "base/text.h"
+#include "profile/cgroup_name.h"
 #include "symbolize/kernel.h"
 
 const char *const split_names[] = {
@@ -87,7 +88,7 @@ static char *label_of(const struct profile *profile, enum split split, const str
 	case SPLIT_TITLE:
 		return string_copy(thread->title ? profile_text(profile, thread->title) : comm);
 	case SPLIT_CGROUP:
-		return string_copy(profile_text(profile, thread->cgroup));
+		return cgroup_label(profile_text(profile, thread->cgroup));
 	case SPLIT_CPU:
 		return string_format("cpu%u", sample->cpu);
 	case SPLIT_STATE:

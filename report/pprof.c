@@ -82,6 +82,10 @@ static struct value_type type_of(struct encoder *encoder, const struct view_colu
 		if (string_equal(name, known[i].event) &&
 		    (!is_count || string_equal(known[i].unit, "count")))
 			return known[i];
+	// A fleet's server takes any name with "cpu" in it for CPU time, and only plain words at
+	// all.
+	if (is_for_fleet && (strcasestr(name, "cpu") || strpbrk(name, ": ")))
+		name = "events";
 	return (struct value_type){ name, name, is_count ? "count" : column->unit };
 }
 

@@ -224,10 +224,14 @@ static int read_any_format(struct loader *loader, int fd, const char *name, stru
 {
 	struct visitor visitor = { loader, begin_segment, take_sample, take_remark, end_segment };
 	struct view *view = loader->view;
-	struct sink sink = { &view->profile, &visitor, view->notes, &view->reading };
+	struct sink sink = { &view->profile, &visitor, view->notes, &view->reading,
+			     .may_be_unfinished = view->options->is_series };
 	SCOPED(input) struct input input;
 	int err = input_init(&input, fd, name, error);
 
+	// A full disk can leave a file of a series without even its header.
+	if (!err && view->options->is_series && input.head.count < INPUT_HEAD_SIZE)
+		return 0;
 	if (err || reader_recognizes(&input))
 		return err ?: reader_read(&input, &sink, error);
 	err = view->options->import ? view->options->import(&input, view->options, &sink, error)
@@ -237,12 +241,14 @@ static int read_any_format(struct loader *loader, int fd, const char *name, stru
 
 static int read_input(struct loader *loader, const char *path, struct error *error)
 {
-	bool is_stdin = string_equal(path, "-");
+	bool is_stdin = string_equal(path, "-"), is_series = loader->view->options->is_series;
 	AUTO_CLOSE int fd =
 		is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	struct stat status;
 
-	loader->origin = 0;
+	loader->origin = is_series ? loader->origin : 0;
+	if (fd < 0 && errno == ENOENT && is_series)
+		return 0;
 	if (fd < 0 && errno == ENOENT)
 		return fail(error, -ENOENT,
 			    "there is no recording at %s; make one with 'opsample --pid PID' or "
@@ -354,7 +360,8 @@ static int fail_empty(const struct loader *loader, struct error *error)
 {
 	const struct view_options *options = loader->view->options;
 	AUTO_FREE char *words = string_list_join(&options->selection.words, " ");
-	AUTO_FREE char *inputs = string_list_join(&options->inputs, ", ");
+	AUTO_FREE char *inputs = options->is_series ? string_copy("the daemon's folder")
+						    : string_list_join(&options->inputs, ", ");
 
 	if (!loader->samples_read)
 		return fail(error, -ENODATA,

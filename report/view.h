@@ -40,6 +40,7 @@ struct view_options {
 	bool is_single_column; // the first event alone
 	bool keeps_addresses, keeps_wakers;
 	bool may_be_empty;
+	bool is_series;	    // the inputs are the parts of one long run, and may go at any moment
 	bool wants_inlines; // from sources_line(), even if frames have none
 };
 

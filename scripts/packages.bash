@@ -5,7 +5,7 @@ BUILD_PACKAGES=(
 	gcc make autoconf automake pkg-config libc6-dev
 	libpfm4-dev libelf-dev libdw-dev libpopt-dev libzstd-dev zlib1g-dev liblzma-dev
 	libiberty-dev libjansson-dev libunistring-dev libdebuginfod-dev libbpf-dev clang
-	libprotobuf-c-dev protobuf-c-compiler libcapstone-dev
+	libprotobuf-c-dev protobuf-c-compiler libcapstone-dev libcurl4-openssl-dev libncurses-dev
 )
 
 as_root() {

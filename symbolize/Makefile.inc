@@ -9,6 +9,8 @@ libopsample_a_SOURCES += \
 	%D%/exits_arm64.c \
 	%D%/exits_x86_64.c \
 	%D%/fde.c %D%/fde.h \
+	%D%/go.c %D%/go.h \
+	%D%/jit.c %D%/jit.h \
 	%D%/kernel.c %D%/kernel.h \
 	%D%/lines.c %D%/lines.h \
 	%D%/plt.c %D%/plt.h \

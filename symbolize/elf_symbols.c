@@ -1,8 +1,10 @@
 #include "symbolize/elf_symbols.h"
 
+#include "symbolize/go.h"
 #include "symbolize/plt.h"
 
 #define VERSION_HIDDEN 0x8000
+#define MAX_GO_NAME 1024
 
 struct symbol_source {
 	struct binary *binary;
@@ -117,6 +119,22 @@ static bool add_mini_debug_info(struct binary *binary, const struct fde_list *fd
 	       add_symbols(mini, SHT_SYMTAB, fdes, table);
 }
 
+static bool add_go_functions(struct binary *binary, struct symbol_table *table)
+{
+	struct go_function function;
+	struct go_table go;
+
+	if (!go_table_open(binary, &go))
+		return false;
+	for (u32 i = 0; i < go.count && go_table_function(&go, i, &function); i++)
+		symbol_table_add(table,
+				 (struct symbol){ function.start,
+						  MIN(function.end - function.start, UINT32_MAX),
+						  .rank = RANK_GLOBAL },
+				 function.name, strnlen(function.name, MAX_GO_NAME));
+	return true;
+}
+
 /* An unwind entry gives an unnamed function one start in every sample. */
 static void add_unnamed(const struct fde_list *fdes, struct symbol_table *table)
 {
@@ -140,7 +158,7 @@ bool elf_symbols_read(struct binary *binary, struct binary *debug, const struct 
 	fdes = fdes ?: &no_fdes;
 	bool has_all = add_symbols(debug, SHT_SYMTAB, fdes, table) ||
 		       add_symbols(binary, SHT_SYMTAB, fdes, table) ||
-		       add_mini_debug_info(binary, fdes, table);
+		       add_mini_debug_info(binary, fdes, table) || add_go_functions(binary, table);
 
 	add_symbols(binary, SHT_DYNSYM, fdes, table);
 	symbol_table_finish(table);

@@ -6,7 +6,7 @@ tests_unit_unit_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)
 
 EXTRA_DIST += %D%/run %D%/servers.bash %D%/bench %D%/cli %D%/guest %D%/programs \
-	%D%/tools/make-vmlinux
+	%D%/tools/make-vmlinux %D%/tools/stand-in.py
 
 SUITES = unit cli
 check-local: $(bin_PROGRAMS) $(check_PROGRAMS)

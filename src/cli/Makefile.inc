@@ -3,6 +3,7 @@ opsample_SOURCES = \
 	%D%/annotate.c \
 	%D%/archive.c \
 	%D%/cli.c %D%/cli.h \
+	%D%/daemon.c \
 	%D%/diff.c \
 	%D%/doctor.c \
 	%D%/export.c \
@@ -15,8 +16,15 @@ opsample_SOURCES = \
 	%D%/main.c \
 	%D%/pictures.h \
 	%D%/progress.c %D%/progress.h \
+	%D%/push.c \
+	%D%/pushing.h \
 	%D%/record.c \
 	%D%/recording_flags.c %D%/recording_flags.h \
 	%D%/report.c \
+	%D%/settings.c %D%/settings.h \
+	%D%/top.c \
+	%D%/top_screen.c %D%/top_screen.h \
+	%D%/top_window.c %D%/top_window.h \
 	%D%/trace.c \
 	%D%/viewing.c %D%/viewing.h
+opsample_LDADD = $(LDADD) $(NCURSES_LIBS)

@@ -231,17 +231,16 @@ int arguments_parse(struct arguments *arguments, const struct command *command, 
 		    const char **argv, flag_handler *handle, void *context)
 {
 	static const char *no_words[] = { NULL };
-	bool launches = command == &record_command;
-	AUTO_FREE char *usage =
-		string_format(launches ? "[%s] %s" : "%s %s", command->name, command->usage);
+	AUTO_FREE char *usage = string_format(command == &record_command ? "[%s] %s" : "%s %s",
+					      command->name, command->usage);
 	struct error error;
 
 	argv[0] = "opsample";
 	*arguments = (struct arguments){
-		command,
-		.popt = must_have(poptGetContext(
-			NULL, argc, argv, command->flags,
-			POPT_CONTEXT_NO_EXEC | (launches ? POPT_CONTEXT_POSIXMEHARDER : 0)))
+		command, .popt = must_have(poptGetContext(
+				 NULL, argc, argv, command->flags,
+				 POPT_CONTEXT_NO_EXEC |
+					 (command->launches ? POPT_CONTEXT_POSIXMEHARDER : 0)))
 	};
 	poptSetOtherOptionHelp(arguments->popt, usage);
 

@@ -18,11 +18,12 @@ struct command {
 	const char *examples;
 	const struct poptOption *flags;
 	int (*run)(int argc, const char **argv);
+	bool launches; // its first word that is no flag begins a command
 };
 
 extern const struct command record_command, report_command, annotate_command, flamegraph_command,
 	graph_command, html_command, diff_command, export_command, info_command, archive_command,
-	trace_command, list_command, doctor_command;
+	trace_command, top_command, daemon_command, push_command, list_command, doctor_command;
 
 /** Up to a NULL. */
 extern const struct command *const commands[];
@@ -55,6 +56,7 @@ enum {
 	KEY_VERSION,
 	FIRST_VIEW_KEY,
 	FIRST_RECORDING_KEY = 192,
+	FIRST_PUSH_KEY = 240,
 	FIRST_KEY = 256,
 };
 

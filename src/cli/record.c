@@ -195,4 +195,5 @@ const struct command record_command = {
 		    "  opsample report --symbols                     then look at it\n",
 	.flags = flags,
 	.run = run,
+	.launches = true,
 };

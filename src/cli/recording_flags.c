@@ -20,6 +20,7 @@ enum {
 	KEY_NO_CHILDREN,
 	KEY_IMAGE,
 	KEY_AS_USER,
+	KEY_NO_JIT_DUMP,
 	KEY_ALLOC,
 	KEY_LEAKS,
 	KEY_OFF_CPU,
@@ -33,7 +34,7 @@ enum {
 const struct poptOption target_flags[] = {
 	FLAG_WITH("pid", 'p', "PID[,PID]", "running processes, with their threads and descendants"),
 	FLAG_WITH("process", KEY_PROCESS, "NAME", "every process of that name, now or later"),
-	FLAG_WITH("cgroup", KEY_CGROUP, "PATH", "a control group and those below it"),
+	FLAG_WITH("cgroup", KEY_CGROUP, "PATH", "a control group, systemd unit or container ID"),
 	FLAG("system-wide", 's', "the whole machine"),
 	FLAG("no-children", KEY_NO_CHILDREN, "leave out the target's child processes"),
 	FLAG_WITH("image", KEY_IMAGE, "PATHS|all", "keep only these applications"),
@@ -60,6 +61,7 @@ const struct poptOption sampling_flags[] = {
 	FLAG_WITH("vmlinux", 'k', "FILE",
 		  "name the kernel's functions from this file, not from kallsyms"),
 	FLAG("no-vmlinux", KEY_NO_VMLINUX, "count the kernel as one function"),
+	FLAG("no-jit-dump", KEY_NO_JIT_DUMP, "do not ask a JVM for the names of its code"),
 	POPT_TABLEEND,
 };
 
@@ -259,6 +261,7 @@ static void take_switch(struct record_request *request, int key)
 	options->kernel_only |= key == KEY_KERNEL_ONLY;
 	options->no_vmlinux |= key == KEY_NO_VMLINUX;
 	options->no_children |= key == KEY_NO_CHILDREN;
+	options->no_jit_dump |= key == KEY_NO_JIT_DUMP;
 	options->as_user |= key == KEY_AS_USER;
 	options->tracing.leaks |= key == KEY_LEAKS;
 	options->tracing.off_cpu |= key == KEY_OFF_CPU;

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "events/event_spec.h"
 #include "events/perf_data.h"
+#include "profile/series.h"
 #include "profile/session.h"
 #include "src/resolve/replay.h"
 
@@ -27,7 +28,8 @@ enum {
 };
 
 const struct poptOption view_flags[] = {
-	FLAG_WITH("session-dir", KEY_SESSION_DIR, "DIR", "read DIR/current.ops (./opsample_data)"),
+	FLAG_WITH("session-dir", KEY_SESSION_DIR, "DIR",
+		  "read DIR/current.ops, or a daemon's files there"),
 	FLAG_WITH("data", KEY_DATA, "FILE",
 		  "read this recording, perf.data or text; repeat it to merge; - is stdin"),
 	FLAG_WITH("since", KEY_SINCE, "WHEN", "from a time ago (10m), or a date and time"),
@@ -286,6 +288,35 @@ static char *session_path(const struct view_request *request, const char *name)
 	return string_copy(name);
 }
 
+/* Without a recording of the usual name, those of a daemon: in the folder that was named, or in its
+ * own. */
+static int add_current(struct view_request *request, struct error *error)
+{
+	const struct selection *selection = &request->view.selection;
+	AUTO_FREE char *current = session_path(request, SESSION_CURRENT);
+	AUTO_FREE char *usual = series_default_folder();
+	const char *folder = request->session_dir ?: usual;
+	SCOPED(series) series files = { 0 };
+
+	if (access(current, F_OK) && errno == ENOENT && series_list(folder, &files) == -EACCES)
+		return fail(error, -EACCES,
+			    "there is no recording at %s, and %s is for the daemon's owner alone; "
+			    "use sudo",
+			    current, folder);
+	if (!files.count) {
+		vector_push(&request->view.inputs, TAKE(current));
+		return 0;
+	}
+	request->view.is_series = true;
+	series_choose(&files, selection->since, selection->until, &request->view.inputs);
+	if (!request->view.inputs.count)
+		return fail(error, -ENODATA,
+			    "the daemon's files in %s hold nothing of that time; 'opsample daemon "
+			    "status' shows since when they last",
+			    folder);
+	return 0;
+}
+
 static int find_inputs(struct view_request *request, struct error *error)
 {
 	const struct selection *selection = &request->view.selection;
@@ -298,7 +329,7 @@ static int find_inputs(struct view_request *request, struct error *error)
 			vector_push(inputs, session_path(request, *name));
 	if (!inputs->count && !selection->sessions.count &&
 	    !string_list_contains(&selection->excluded_sessions, SESSION_CURRENT))
-		vector_push(inputs, session_path(request, SESSION_CURRENT));
+		return add_current(request, error);
 	if (!inputs->count)
 		return fail(
 			error, -ENOENT,

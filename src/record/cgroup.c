@@ -7,6 +7,8 @@
 #include <sys/vfs.h>
 
 #include "base/file.h"
+#include "base/text.h"
+#include "profile/cgroup_name.h"
 
 /* The tree that perf events go by. Beside version 1, version 2 is not at /sys/fs/cgroup. */
 static char *find_mount(void)
@@ -41,6 +43,48 @@ static bool open_in_tree(struct cgroup *cgroup, const char *folder, const char *
 	return true;
 }
 
+/* Add the folder of the group and those of all groups below it. */
+static void list_groups(const char *folder, string_list *ret)
+{
+	char *roots[] = { (char *)folder, NULL };
+	FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+
+	for (const FTSENT *entry; tree && (entry = fts_read(tree));)
+		if (entry->fts_info == FTS_D)
+			vector_push(ret, string_copy(entry->fts_path));
+	if (tree)
+		fts_close(tree);
+}
+
+/* A container's groups all have its ID; the outermost comes first. Its monitor's is not the
+ * container. */
+static int open_by_name(struct cgroup *cgroup, const char *name, const char *mount,
+			struct error *error)
+{
+	SCOPED(string_list) string_list groups = { 0 };
+	const char *found = NULL;
+
+	list_groups(mount, &groups);
+	vector_each(folder, &groups) {
+		const char *below = found ? string_after(*folder, found) : NULL;
+
+		if (!cgroup_is_called(*folder + strlen(mount), name) || (below && *below == '/') ||
+		    strstr(*folder, "conmon"))
+			continue;
+		if (found)
+			return fail(error, -EEXIST,
+				    "both %s and %s are called %s; give the path of one", found,
+				    *folder, name);
+		found = *folder;
+	}
+	if (found && open_in_tree(cgroup, found, mount))
+		return 0;
+	return fail(error, -ENOENT,
+		    "there is no cgroup %s under %s; give a path as /proc/PID/cgroup shows it, a "
+		    "systemd unit, or a container's ID",
+		    name, mount);
+}
+
 int cgroup_init(struct cgroup *cgroup, const char *name, struct error *error)
 {
 	AUTO_FREE char *mount = find_mount();
@@ -52,9 +96,7 @@ int cgroup_init(struct cgroup *cgroup, const char *name, struct error *error)
 	AUTO_FREE char *inside = string_format("%s/%s", mount, name);
 	if (open_in_tree(cgroup, name, mount) || open_in_tree(cgroup, inside, mount))
 		return 0;
-	return fail(error, -ENOENT,
-		    "there is no cgroup %s under %s; /proc/PID/cgroup shows that of a process",
-		    name, mount);
+	return open_by_name(cgroup, name, mount, error);
 }
 
 void cgroup_deinit(struct cgroup *cgroup)
@@ -66,19 +108,14 @@ void cgroup_deinit(struct cgroup *cgroup)
 
 void cgroup_list_processes(const struct cgroup *cgroup, id_vector *ret)
 {
-	char *roots[] = { cgroup->folder, NULL };
-	FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+	SCOPED(string_list) string_list groups = { 0 };
 
-	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
-		AUTO_FREE char *list =
-			entry->fts_info == FTS_D
-				? kernel_file_text("%s/cgroup.procs", entry->fts_path)
-				: NULL;
+	list_groups(cgroup->folder, &groups);
+	vector_each(folder, &groups) {
+		AUTO_FREE char *list = kernel_file_text("%s/cgroup.procs", *folder);
 
 		for (char *rest = list, *line; (line = strsep(&rest, "\n"));)
 			if (strtoul(line, NULL, 10))
 				vector_push(ret, strtoul(line, NULL, 10));
 	}
-	if (tree)
-		fts_close(tree);
 }

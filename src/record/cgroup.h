@@ -10,7 +10,8 @@ struct cgroup {
 	bool is_version_2;
 };
 
-/** @name is the group's folder, or its path as /proc/PID/cgroup shows it. */
+/** @name is the group's folder, its path as /proc/PID/cgroup shows it, a unit or a container's ID.
+ */
 int cgroup_init(struct cgroup *cgroup, const char *name, struct error *error);
 void cgroup_deinit(struct cgroup *cgroup);
 

@@ -5,6 +5,7 @@
 #include "events/event_spec.h"
 #include "profile/profile.h"
 #include "src/probe/options.h"
+#include "src/record/store.h"
 
 #define DEFAULT_FREQUENCY 999
 #define DEFAULT_DEPTH 1024
@@ -35,10 +36,15 @@ struct record_options {
 	string_list applications; // empty for all
 	const char *vmlinux;
 	bool no_vmlinux;
-	bool as_user;
+	bool as_user, no_jit_dump;
+	bool is_frugal; // it runs all the time, so it wakes seldom and keeps little
 
 	const char *data_file, *session_dir;
+	const struct recording_store *store; // in place of either
 	bool append;
 	u32 run_flags;
 	const char *command_line;
 };
+
+/** Such as "PID 7" or "the whole system". The caller frees it. */
+char *record_describe_target(const struct record_options *options);

@@ -16,6 +16,8 @@
 #define SEARCH_INTERVAL (20 * MILLISECOND)
 #define FOLLOW_INTERVAL (250 * MILLISECOND)
 #define RECORDS_PER_LOOK 1024
+#define FRUGAL_TICK (450 * MILLISECOND)
+#define FRUGAL_MEMORY_LIMIT (16 * MIB)
 #define COMMAND_GRACE (5 * SECOND)
 
 struct recorder {
@@ -38,6 +40,7 @@ struct recorder {
 	u64 start, end; // samples outside do not count
 
 	u64 next_tick, next_flush, next_follow;
+	u64 written_up_to;
 	u64 hits_lost;
 	u64 foreign_samples;
 	bool is_target_gone, is_unwanted, is_marked_estimated;
@@ -83,7 +86,8 @@ static int create_resolver(struct recorder *recorder, struct error *error)
 		.max_depth = options->max_depth,
 		.stack_size = recorder->plan.stack_size,
 		.max_chain = machine_perf_setting("max_stack", PERF_MAX_STACK_DEPTH),
-		.memory_limit = FILES_MEMORY_LIMIT,
+		.memory_limit = options->is_frugal ? FRUGAL_MEMORY_LIMIT : FILES_MEMORY_LIMIT,
+		.may_ask_jvms = !options->no_jit_dump && !target_is_open_ended(&recorder->target),
 	};
 	struct kernel *kernel = options->no_vmlinux ? kernel_create_hidden() : NULL;
 	int err = kernel ? 0 : kernel_create(options->vmlinux, &recorder->notes, &kernel, error);
@@ -374,10 +378,12 @@ static int flush(struct recorder *recorder, u64 time, struct error *error)
 	return recording_flush(recording, MIN(time, recorder->end), error);
 }
 
-static int next_segment(struct recorder *recorder, u64 time, struct error *error)
+static int next_segment(struct recorder *recorder, u64 time, bool is_in_new_file,
+			struct error *error)
 {
 	SCOPED(profile) struct profile old;
-	int err = recording_next_segment(&recorder->recording, time, &old, error);
+	int err = (is_in_new_file ? recording_next_file : recording_next_segment)(
+		&recorder->recording, time, &old, error);
 	SCOPED(copier) struct copier copier = { &old, .to = &recorder->recording.profile };
 
 	resolver_forget(recorder->resolver);
@@ -398,7 +404,7 @@ static int take_records(struct recorder *recorder, struct error *error)
 	while (!err && sampler_next(sampler, &record)) {
 		take_record(recorder, &record);
 		if (recording_needs_new_segment(&recorder->recording))
-			err = next_segment(recorder, record.time, error);
+			err = next_segment(recorder, record.time, false, error);
 		else if (writer_is_full(recorder->recording.writer))
 			err = flush(recorder, record.time, error);
 		// A window must close in time, however much there is to work through.
@@ -415,6 +421,7 @@ static void report_progress(struct recorder *recorder, u64 time, bool is_final)
 		.elapsed = time - MIN(time, recorder->start),
 		.cpu_time = clock_now(CLOCK_PROCESS_CPUTIME_ID),
 		.bytes = writer_bytes_written(recorder->recording.writer),
+		.written_up_to = recorder->written_up_to,
 		.path = recorder->recording.file.path,
 		.events = &recorder->plan.events,
 		.foreign_samples = recorder->foreign_samples,
@@ -465,9 +472,20 @@ static int tick(struct recorder *recorder, u64 time, struct error *error)
 	recorder->is_target_gone = !resolver_sweep(recorder->resolver, time,
 						   sampler_horizon(recorder->source.sampler)) &&
 				   ends_with_target;
-	recorder->next_tick = time + TICK;
+	recorder->next_tick = time + (recorder->options->is_frugal ? FRUGAL_TICK : TICK);
+
+	// A file ends where its records do, so that no sample is in one of another time.
+	u64 horizon = MIN(sampler_horizon(recorder->source.sampler), recorder->end);
+	bool is_due = recording_needs_new_file(&recorder->recording, horizon),
+	     flushes = is_due || time >= recorder->next_flush;
+	int err = flushes ? flush(recorder, is_due ? horizon : time, error) : 0;
+
+	if (!err && is_due)
+		err = next_segment(recorder, horizon, true, error);
+	if (!err && flushes)
+		recorder->written_up_to = horizon;
 	report_progress(recorder, time, false);
-	return time >= recorder->next_flush ? flush(recorder, time, error) : 0;
+	return err;
 }
 
 static int record_until_end(struct recorder *recorder, struct error *error)
@@ -533,6 +551,7 @@ static int finish(struct recorder *recorder, struct error *error)
 	remark(recorder, recorder->end, REMARK_LOST,
 	       sampler_unreported_losses(recorder->source.sampler));
 	remark_on_multiplexing(recorder);
+	resolver_finish(recorder->resolver);
 	if (recorder->is_tracing)
 		catch_up_tracing(recorder, recorder->end, true);
 	if ((err = flush(recorder, recorder->end, error)) ||

@@ -44,6 +44,8 @@ int recording_init(struct recording *recording, const struct record_options *opt
 
 	*recording = (struct recording){ options, plan, .file = OUTPUT_FILE_NONE };
 	profile_init(&recording->profile);
+	if (options->store)
+		return 0;
 	if (!options->data_file && !options->append)
 		recording->previous = string_format("%s/" SESSION_PREVIOUS SESSION_SUFFIX, folder);
 
@@ -88,27 +90,10 @@ static u32 add_event(struct profile *profile, const struct event_spec *spec)
 			   .period = spec->period);
 }
 
-static char *describe_target(const struct record_options *options)
-{
-	SCOPED(string_list) string_list words = { 0 };
-
-	if (options->system_wide)
-		return string_copy("the whole system");
-	if (options->cgroup)
-		return string_format("cgroup %s", options->cgroup);
-	if (options->process_name)
-		return string_format("processes named %s", options->process_name);
-	vector_each(pid, &options->pids)
-		vector_push(&words, string_format("%s%u", words.count ? "" : "PID ", *pid));
-	for (const char **word = options->command; word && *word; word++)
-		vector_push(&words, string_copy(*word));
-	return string_list_join(&words, options->command ? " " : ",");
-}
-
 static void begin_segment(struct recording *recording, u32 flags)
 {
 	struct profile *profile = &recording->profile;
-	AUTO_FREE char *target = describe_target(recording->options);
+	AUTO_FREE char *target = record_describe_target(recording->options);
 	AUTO_FREE char *cpu_model = machine_cpu_model();
 	struct utsname system;
 
@@ -140,11 +125,33 @@ static int explain(const struct recording *recording, int err, struct error *err
 	return err ? output_file_explain(err, recording->file.path, error) : 0;
 }
 
+static u64 wall_time_of(u64 time)
+{
+	return clock_now(CLOCK_REALTIME) - clock_now(CLOCK_MONOTONIC) + time;
+}
+
+static int open_in_store(struct recording *recording, struct error *error)
+{
+	const struct recording_store *store = recording->options->store;
+
+	writer_destroy(recording->writer);
+	output_file_deinit(&recording->file);
+
+	int err = store->open(store->context, recording->wall_start, &recording->file, error);
+	recording->writer = writer_create(recording->file.fd, &recording->profile, true);
+	recording->cpu_at_start = clock_now(CLOCK_PROCESS_CPUTIME_ID);
+	return err;
+}
+
 int recording_begin(struct recording *recording, u64 start, struct error *error)
 {
 	recording->start = start;
-	recording->wall_start = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_MONOTONIC) + start;
+	recording->wall_start = wall_time_of(start);
+
+	int err = recording->options->store ? open_in_store(recording, error) : 0;
 	begin_segment(recording, 0);
+	if (err)
+		return err;
 	// Appending waits for the commit, so that a run that never starts leaves no trace.
 	if (recording->options->append && !recording->file.draft)
 		return 0;
@@ -186,7 +193,8 @@ static void add_progress(struct recording *recording, u64 time)
 {
 	recording_add_remark(recording, time,
 			     (struct remark){ .kind = REMARK_PROGRESS,
-					      .value = clock_now(CLOCK_PROCESS_CPUTIME_ID) });
+					      .value = clock_now(CLOCK_PROCESS_CPUTIME_ID) -
+						       recording->cpu_at_start });
 }
 
 int recording_flush(struct recording *recording, u64 time, struct error *error)
@@ -195,10 +203,21 @@ int recording_flush(struct recording *recording, u64 time, struct error *error)
 	return explain(recording, writer_flush(recording->writer), error);
 }
 
-int recording_finish(struct recording *recording, u64 time, struct error *error)
+static int end_segment(struct recording *recording, u64 time, struct error *error)
 {
 	add_progress(recording, time);
 	return explain(recording, writer_end_segment(recording->writer), error);
+}
+
+int recording_finish(struct recording *recording, u64 time, struct error *error)
+{
+	const struct recording_store *store = recording->options->store;
+	int err = end_segment(recording, time, error);
+
+	if (store)
+		store->close(store->context, &recording->file,
+			     recording->wall_start + stored_time(recording, time) * MICROSECOND);
+	return err;
 }
 
 bool recording_needs_new_segment(const struct recording *recording)
@@ -207,16 +226,39 @@ bool recording_needs_new_segment(const struct recording *recording)
 
 	return profile->stacks.count + profile->locations.count + profile->threads.count +
 		       profile->strings.strings.count >=
-	       RECORDING_SEGMENT_ROWS;
+	       (recording->options->is_frugal ? FRUGAL_SEGMENT_ROWS : RECORDING_SEGMENT_ROWS);
 }
 
 int recording_next_segment(struct recording *recording, u64 time, struct profile *old,
 			   struct error *error)
 {
-	int err = recording_finish(recording, time, error);
+	int err = end_segment(recording, time, error);
 
 	*old = recording->profile;
 	profile_init(&recording->profile);
 	begin_segment(recording, RUN_CONTINUES);
 	return err;
+}
+
+bool recording_needs_new_file(const struct recording *recording, u64 time)
+{
+	const struct recording_store *store = recording->options->store;
+
+	if (!store || time <= recording->start)
+		return false;
+
+	// A file has one anchor in the time of day, so when the clock is set it has to end.
+	s64 step = (s64)(wall_time_of(recording->start) - recording->wall_start);
+	return (u64)labs(step) > SECOND || store->is_due(store->context, time - recording->start,
+							 writer_bytes_written(recording->writer));
+}
+
+int recording_next_file(struct recording *recording, u64 time, struct profile *old,
+			struct error *error)
+{
+	int err = recording_finish(recording, time, error);
+
+	*old = recording->profile;
+	profile_init(&recording->profile);
+	return err ?: recording_begin(recording, time, error);
 }

@@ -8,6 +8,7 @@
 
 /** A segment ends once its tables have this many rows, which bounds the recorder's memory. */
 #define RECORDING_SEGMENT_ROWS 500000
+#define FRUGAL_SEGMENT_ROWS 130000
 
 struct recording {
 	const struct record_options *options;
@@ -16,8 +17,9 @@ struct recording {
 	char *previous; // where an earlier recording goes
 	struct profile profile;
 	struct writer *writer;
-	id_vector events; // their rows, in the plan's order
-	u64 start, wall_start;
+	id_vector events;      // their rows, in the plan's order
+	u64 start, wall_start; // of the file
+	u64 cpu_at_start;
 	struct statistics statistics;
 };
 
@@ -44,3 +46,10 @@ bool recording_needs_new_segment(const struct recording *recording);
  * free. */
 int recording_next_segment(struct recording *recording, u64 time, struct profile *old,
 			   struct error *error);
+
+/** Whether a run that has a store should go on in another file at @time. */
+bool recording_needs_new_file(const struct recording *recording, u64 time);
+
+/** As recording_next_segment(), in the store's next file. */
+int recording_next_file(struct recording *recording, u64 time, struct profile *old,
+			struct error *error);

@@ -35,8 +35,8 @@ static int load_bpf(struct source *source, const struct plan *plan, struct error
 			    (options->walker == WALKER_NONE || options->walker == WALKER_BPF);
 	bool is_open_ended = target_is_open_ended(source->target);
 	size_t arena_size = options->table_memory
-				    ?: is_open_ended ? OPEN_ENDED_ARENA_SIZE
-						     : TARGET_ARENA_SIZE;
+				    ?: is_open_ended && !options->is_frugal ? OPEN_ENDED_ARENA_SIZE
+									    : TARGET_ARENA_SIZE;
 	struct bpf_walker_config config = {
 		.scope = options->system_wide ? SCOPE_EVERYTHING
 			 : options->cgroup    ? SCOPE_CGROUP
@@ -98,6 +98,8 @@ int source_init(struct source *source, const struct plan *plan, struct target *t
 		.stack_size = plan->stack_size,
 		.attach_program = source->bpf ? watch_event : NULL,
 		.take_output = take_output,
+		.is_patient =
+			source->options->is_frugal && !tracing_flag(&source->options->tracing),
 		.has_walker = source->walks_in_bpf,
 		.has_hits = tracing_flag(&source->options->tracing),
 		.context = source->bpf,

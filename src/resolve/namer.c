@@ -16,6 +16,9 @@ struct namer {
 	struct profile *profile;
 	struct files *files;
 	struct kernel *kernel;
+	struct jits *jits;
+	const struct live_process *process;
+	u64 time;
 	struct cached_step cache[1 << CACHE_BITS];
 };
 
@@ -26,13 +29,15 @@ struct place {
 	bool is_return;
 };
 
-struct namer *namer_create(struct profile *profile, struct files *files, struct kernel *kernel)
+struct namer *namer_create(struct profile *profile, struct files *files, struct kernel *kernel,
+			   struct jits *jits)
 {
 	struct namer *namer = NEW(struct namer);
 
 	namer->profile = profile;
 	namer->files = files;
 	namer->kernel = kernel;
+	namer->jits = jits;
 	return namer;
 }
 
@@ -99,38 +104,66 @@ static void place_in_file(struct namer *namer, struct mapped_file *file, struct 
 	}
 }
 
-static u32 push_mapped(struct namer *namer, u32 caller, const struct mapping *mapping,
-		       u64 marked_pc)
+static u32 push_generated(struct namer *namer, u32 caller, const struct mapping *mapping,
+			  struct place *place, u64 pc)
 {
-	u64 address = (marked_pc & ~PC_EXACT) - mapping->bias;
-	struct place place = {
-		.function_start = address,
-		.address = address,
-		.is_return = !(marked_pc & PC_EXACT),
-	};
-	char name[32];
+	struct profile *profile = namer->profile;
+	u64 start = 0;
+	const char *name = namer->jits ? jits_find(namer->jits, namer->process,
+						   pc - place->is_return, namer->time, &start)
+				       : NULL;
+	char region[32];
 
-	if (mapping->file) {
-		place_in_file(namer, mapping->file, &place);
-	} else {
-		snprintf(name, sizeof(name), "anon-%u", mapping->region);
-		place.image.path = profile_string(namer->profile, name);
-		place.image.kind = IMAGE_ANONYMOUS;
+	if (name) {
+		struct function function = profile_generated(profile, name);
+		u32 location = profile_add(profile, locations,
+					   table_intern(&profile->functions.base, &function),
+					   place->is_return, pc - start);
+
+		return profile_add(profile, stacks, caller, location);
 	}
-	return push(namer->profile, caller, &place);
+	snprintf(region, sizeof(region), "anon-%u", mapping->region);
+	// A child has its parent's regions, but fills them with code of its own.
+	place->image = (struct image){ profile_string(profile, region), .kind = IMAGE_ANONYMOUS,
+				       .modified = namer->process->pid };
+
+	u32 stack = push(profile, caller, place);
+	if (namer->jits)
+		jits_name_later(
+			namer->jits, namer->process,
+			profile->locations.rows[profile->stacks.rows[stack].location].function,
+			pc - place->is_return, place->is_return, namer->time);
+	return stack;
 }
 
-u32 namer_push_user(struct namer *namer, u32 caller, const struct space *space, u64 marked_pc)
+void namer_enter(struct namer *namer, const struct live_process *process, u64 time)
 {
+	namer->process = process;
+	namer->time = time;
+}
+
+u32 namer_push_user(struct namer *namer, u32 caller, u64 marked_pc)
+{
+	const struct space *space = namer->process->space;
 	struct cached_step *step = find_step(namer, space->generation, caller, marked_pc);
 
-	if (!step->stack) {
-		const struct mapping *mapping = space_find(space, pc_lookup_address(marked_pc));
+	if (step->stack)
+		return step->stack;
 
-		step->stack = mapping ? push_mapped(namer, caller, mapping, marked_pc)
-				      : namer_push_unknown(namer, caller, "[unknown]");
-	}
-	return step->stack;
+	const struct mapping *mapping = space_find(space, pc_lookup_address(marked_pc));
+	if (!mapping)
+		return step->stack = namer_push_unknown(namer, caller, "[unknown]");
+
+	u64 pc = marked_pc & ~PC_EXACT, address = pc - mapping->bias;
+	struct place place = { .function_start = address,
+			       .address = address,
+			       .is_return = !(marked_pc & PC_EXACT) };
+
+	// What is generated changes without any record, so it is never cached.
+	if (!mapping->file)
+		return push_generated(namer, caller, mapping, &place, pc);
+	place_in_file(namer, mapping->file, &place);
+	return step->stack = push(namer->profile, caller, &place);
 }
 
 /* Whether the code at @address is entered by the CPU, in the middle of its "caller". */

@@ -50,13 +50,39 @@ bool procfs_is_running(u32 pid)
 	return procfs_status(pid, &status) && !status.has_ended;
 }
 
-u64 procfs_status_field(u32 tid, const char *name)
+static u64 status_number(u32 tid, const char *name, bool is_last)
 {
 	AUTO_FREE char *text = kernel_file_text("/proc/%u/status", tid);
 	AUTO_FREE char *label = string_format("\n%s:", name);
-	const char *field = text ? strstr(text, label) : NULL;
+	char *field = text ? strstr(text, label) : NULL;
 
-	return field ? strtoull(field + strlen(label), NULL, 10) : 0;
+	if (!field)
+		return 0;
+	field += strlen(label);
+	*strchrnul(field, '\n') = '\0';
+	return strtoull(is_last ? strrchr(field, '\t') ?: field : field, NULL, 10);
+}
+
+u64 procfs_status_field(u32 tid, const char *name)
+{
+	return status_number(tid, name, false);
+}
+
+u64 procfs_status_last_field(u32 tid, const char *name)
+{
+	return status_number(tid, name, true);
+}
+
+bool procfs_was_given(u32 pid, const char *text, bool if_unknown)
+{
+	AUTO_FREE char *command_line = string_format("/proc/%u/cmdline", pid);
+	AUTO_FREE char *environment = string_format("/proc/%u/environ", pid);
+	AUTO_VECTOR byte_buffer given = { 0 };
+
+	kernel_file_read(command_line, &given);
+	kernel_file_read(environment, &given);
+	return given.count ? memmem(given.items, given.count, text, strlen(text)) != NULL
+			   : if_unknown;
 }
 
 void procfs_processes(id_vector *ret)

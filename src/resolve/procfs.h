@@ -21,6 +21,12 @@ bool procfs_is_running(u32 pid);
 /** A numeric field of /proc/TID/status, such as "Tgid", or 0. */
 u64 procfs_status_field(u32 tid, const char *name);
 
+/** The last number of such a field: of "NSpid" the innermost, of "Uid" that for files. */
+u64 procfs_status_last_field(u32 tid, const char *name);
+
+/** Whether its command line or its environment holds @text; or if it is gone, @if_unknown. */
+bool procfs_was_given(u32 pid, const char *text, bool if_unknown);
+
 void procfs_processes(id_vector *ret);
 void procfs_threads(u32 pid, id_vector *ret);
 

@@ -1,7 +1,9 @@
 #include "src/resolve/resolver.h"
 
+#include "base/units.h"
 #include "src/resolve/namer.h"
 #include "src/resolve/publisher.h"
+#include "src/resolve/runtimes.h"
 #include "src/unwind/arch.h"
 #include "src/unwind/walk.h"
 
@@ -11,9 +13,12 @@ struct resolver {
 	struct kernel *kernel;
 	struct files *files;
 	struct tasks *tasks;
+	struct jits *jits; // NULL in a replay
 	struct namer *namer;
 	struct stack_walker *walker;
 	struct publisher publisher;
+	const struct notes *notes;
+	u32 runtimes_told;
 
 	const struct space *space; // that is being walked
 	struct walk walk;
@@ -29,9 +34,11 @@ struct resolver *resolver_create(const struct resolver_config *config, struct pr
 	resolver->kernel = kernel;
 	resolver->files = files_create(config->walker != WALKER_NONE, config->memory_limit, notes);
 	resolver->tasks = tasks_create(resolver->files, config->is_replay, notes);
-	resolver->namer = namer_create(profile, resolver->files, kernel);
+	resolver->jits =
+		config->is_replay ? NULL : jits_create(profile, config->may_ask_jvms, notes);
+	resolver->namer = namer_create(profile, resolver->files, kernel, resolver->jits);
 	resolver->walker = stack_walker_create();
-	resolver->publisher.notes = notes;
+	resolver->notes = resolver->publisher.notes = notes;
 	return resolver;
 }
 
@@ -43,6 +50,7 @@ void resolver_destroy(struct resolver *resolver)
 	publisher_deinit(&resolver->publisher);
 	stack_walker_destroy(resolver->walker);
 	namer_destroy(resolver->namer);
+	jits_destroy(resolver->jits);
 	tasks_destroy(resolver->tasks);
 	files_destroy(resolver->files);
 	kernel_destroy(resolver->kernel);
@@ -73,8 +81,9 @@ u32 resolver_kernel_stack(struct resolver *resolver, struct addresses chain)
 
 u32 resolver_locate(struct resolver *resolver, const struct live_process *process, u64 address)
 {
-	u32 stack = process ? namer_push_user(resolver->namer, ID_NONE, process->space,
-					      address | PC_EXACT)
+	namer_enter(resolver->namer, process, clock_now(CLOCK_MONOTONIC));
+
+	u32 stack = process ? namer_push_user(resolver->namer, ID_NONE, address | PC_EXACT)
 			    : resolver_kernel_stack(resolver, (struct addresses){ &address, 1 });
 
 	return resolver->profile->stacks.rows[stack].location;
@@ -83,6 +92,18 @@ u32 resolver_locate(struct resolver *resolver, const struct live_process *proces
 void resolver_begin_batch(struct resolver *resolver)
 {
 	kernel_expire_modules(resolver->kernel);
+	jits_expire(resolver->jits);
+}
+
+/* While the process is still there to be asked about. */
+static void notice_generated_code(struct resolver *resolver, const struct record *record)
+{
+	const struct live_process *process = tasks_find(resolver->tasks, record->pid, record->time);
+	const struct mapping *mapping =
+		process ? space_find(process->space, record->mmap.start) : NULL;
+
+	if (mapping && !mapping->file && resolver->jits)
+		jits_notice(resolver->jits, process, &record->mmap);
 }
 
 void resolver_apply(struct resolver *resolver, const struct record *record)
@@ -94,11 +115,14 @@ void resolver_apply(struct resolver *resolver, const struct record *record)
 		tasks_doubt_all(resolver->tasks);
 	else if (record->type != RECORD_THROTTLE && record->type != RECORD_OTHER)
 		tasks_apply(resolver->tasks, record);
+	if (record->type == RECORD_MMAP)
+		notice_generated_code(resolver, record);
 }
 
 void resolver_forget(struct resolver *resolver)
 {
 	namer_forget(resolver->namer);
+	jits_forget(resolver->jits);
 	tasks_forget_rows(resolver->tasks);
 }
 
@@ -106,8 +130,14 @@ size_t resolver_sweep(struct resolver *resolver, u64 now, u64 record_time)
 {
 	size_t running = tasks_sweep(resolver->tasks, now, record_time);
 
+	jits_sweep(resolver->jits, resolver->tasks, now);
 	files_sweep(resolver->files, now);
 	return running;
+}
+
+void resolver_finish(struct resolver *resolver)
+{
+	jits_finish(resolver->jits);
 }
 
 static u32 thread_row(struct resolver *resolver, struct live_process *process,
@@ -120,6 +150,12 @@ static u32 thread_row(struct resolver *resolver, struct live_process *process,
 	struct live_thread *thread = tasks_thread(resolver->tasks, process, record->tid);
 	if (thread->row && thread->row_version == process->version)
 		return thread->row;
+
+	if (!resolver->config.is_replay && process->advised != process->exec_count + 1 &&
+	    !process->awaits_executable) {
+		process->advised = process->exec_count + 1;
+		runtimes_advise(process, &resolver->runtimes_told, resolver->notes);
+	}
 
 	u32 process_row = profile_add(
 		profile, processes, process->pid, process->exec_count, process->start_time,
@@ -310,7 +346,7 @@ static void use_precise_address(struct resolver *resolver, u64 ip, struct sample
 	const struct profile *profile = resolver->profile;
 	const struct stack leaf = profile->stacks.rows[ret->stack];
 
-	ret->stack = namer_push_user(resolver->namer, leaf.caller, resolver->space, ip | PC_EXACT);
+	ret->stack = namer_push_user(resolver->namer, leaf.caller, ip | PC_EXACT);
 
 	const struct stack caller = profile->stacks.rows[leaf.caller];
 	u32 function = profile->locations.rows[profile->stacks.rows[ret->stack].location].function;
@@ -319,8 +355,7 @@ static void use_precise_address(struct resolver *resolver, u64 ip, struct sample
 		return;
 	if (function ==
 	    profile->locations.rows[caller.location].function) // a call has been made since
-		ret->stack = namer_push_user(resolver->namer, caller.caller, resolver->space,
-					     ip | PC_EXACT);
+		ret->stack = namer_push_user(resolver->namer, caller.caller, ip | PC_EXACT);
 	else
 		ret->is_guessed = true;
 }
@@ -365,8 +400,7 @@ static void resolve_stack(struct resolver *resolver, struct live_process *proces
 		cut_at_first_change(process, walk, ret);
 
 	for (size_t i = walk->pcs.count; i--;)
-		ret->stack = namer_push_user(resolver->namer, ret->stack, resolver->space,
-					     walk->pcs.items[i]);
+		ret->stack = namer_push_user(resolver->namer, ret->stack, walk->pcs.items[i]);
 	if (sample->mode == MODE_USER && walk->pcs.count &&
 	    walk->pcs.items[0] != (sample->ip | PC_EXACT))
 		use_precise_address(resolver, sample->ip, ret);
@@ -385,6 +419,7 @@ void resolver_resolve(struct resolver *resolver, struct live_process *process,
 		.end = STACK_NOT_ASKED,
 	};
 	resolver->space = process->space;
+	namer_enter(resolver->namer, process, record->time);
 	if (resolver->config.walker != WALKER_NONE)
 		resolve_stack(resolver, process, record, ret);
 
@@ -396,6 +431,5 @@ void resolver_resolve(struct resolver *resolver, struct live_process *process,
 	else if (!ret->stack && ret->end == STACK_CUT_STALE)
 		ret->stack = namer_push_unknown(resolver->namer, ID_NONE, "[unknown]");
 	else if (!ret->stack)
-		ret->stack = namer_push_user(resolver->namer, ID_NONE, process->space,
-					     sample->ip | PC_EXACT);
+		ret->stack = namer_push_user(resolver->namer, ID_NONE, sample->ip | PC_EXACT);
 }

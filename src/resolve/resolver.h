@@ -12,6 +12,7 @@ struct resolver_config {
 	u32 max_chain;	     // where the kernel cuts its own chains
 	size_t memory_limit; // for symbols and unwind tables
 	bool is_replay;	     // the processes are those of a file, and /proc knows nothing of them
+	bool may_ask_jvms;
 };
 
 struct resolver;
@@ -52,3 +53,6 @@ void resolver_forget(struct resolver *resolver);
 
 /** Let go of what is no longer needed. Returns how many followed processes still run. */
 size_t resolver_sweep(struct resolver *resolver, u64 now, u64 record_time);
+
+/** The run is over. Get the names that generated code still lacks. */
+void resolver_finish(struct resolver *resolver);

@@ -26,6 +26,7 @@ struct live_process {
 
 	u64 details_due, details_interval;
 	u32 version; // changes with anything that a thread's row in the profile holds
+	u32 advised; // one more than the exec_count at which its runtime was looked at
 	bool leader_has_exited;
 	u64 found_gone;
 };

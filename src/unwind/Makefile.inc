@@ -8,6 +8,7 @@ libopsample_a_SOURCES += \
 	%D%/bpf_walker.h \
 	%D%/cfi.c %D%/cfi.h \
 	%D%/frame.h \
+	%D%/go.c %D%/go.h \
 	%D%/hits.bpf.h \
 	%D%/maps.bpf.h \
 	%D%/probes.bpf.h \

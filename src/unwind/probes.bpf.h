@@ -187,14 +187,19 @@ static __always_inline struct call_key call_key_of(const struct bpf_site *site, 
 				  site->is_in_kernel ? 0 : entry_sp(site, frame) };
 }
 
-static __always_inline void note_call(__u32 number, const struct bpf_site *site, __u64 frame)
+/* Not inlined, to keep its values off the stack that a walk needs. */
+__noinline int note_call(__u32 number, __u64 frame)
 {
-	struct call_key key = call_key_of(site, frame);
+	const struct bpf_site *site = element(&sites, number);
 	struct call call = { 0 };
 
+	if (!site)
+		return 0;
 	for (__u32 i = 0; i < BPF_MAX_VALUES && i < site->value_count; i++)
 		call.values[i] = read_value(number, i, frame);
-	bpf_map_update_elem(&calls, &key, &call, BPF_ANY);
+
+	struct call_key key = call_key_of(site, frame);
+	return bpf_map_update_elem(&calls, &key, &call, BPF_ANY) != 0;
 }
 
 /* An instruction that returns may be shared with functions that jump to the same tail. */
@@ -326,7 +331,7 @@ int on_probe(void *context)
 	if (site->role == ROLE_HIT)
 		send_probe_hit(context, number, site, frame, 0);
 	else if (site->role == ROLE_CALL)
-		note_call(number, site, frame);
+		note_call(number, frame);
 	else
 		take_return(context, number, site, frame);
 	return 0;

@@ -3,6 +3,7 @@
 #include "base/table.h"
 #include "src/unwind/arch.h"
 #include "src/unwind/cfi.h"
+#include "src/unwind/go.h"
 
 #define PAGE_MASK ((1U << UNWIND_PAGE_BITS) - 1)
 #define MAX_PAGES 65536
@@ -113,11 +114,19 @@ static void add_all_rows(struct builder *builder, struct binary *binary,
 	AUTO_VECTOR known_code_vector known = { 0 };
 	size_t next = 0;
 
+	go_find_known_code(binary, &known);
+
+	u64 go_start = known.count ? known.items[0].start : 0,
+	    go_end = known.count ? vector_last(&known)->end : 0;
+
 	arch_find_known_code(binary, &known);
 	find_entry_stub(binary, list, &known);
 	vector_sort(&known, compare_known_code);
 
 	vector_each(fde, &list->fdes) {
+		// Go's unwind entries know neither where a stack ends nor the frame pointer.
+		if (fde->start >= go_start && fde->start < go_end)
+			continue;
 		for (; next < known.count && known.items[next].start < fde->start; next++)
 			add_known_code(builder, &known.items[next], fde->start);
 		begin_range(builder, fde->start, fde->end);

@@ -1,7 +1,7 @@
 # The project's own rules.
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
-COMMANDS=(record report annotate flamegraph graph html diff export info archive trace list doctor)
+COMMANDS=(record report annotate flamegraph graph html diff export info archive trace top daemon push list doctor)
 
 @test "no folder includes one above it" {
 	declare -A may_include=(

@@ -15,7 +15,7 @@ record stuck --off-cpu --pid $! --duration 1
 kill $!
 
 opsample trace 'p:/bin/counted:buy' >everywhere.log 2>&1 &
-until grep -q TIME everywhere.log; do sleep 0.2; done
+until grep -q . everywhere.log; do sleep 0.2; done
 counted 7
 sleep 1
 kill -KILL $!

@@ -106,3 +106,13 @@ setup_file() {
 @test "x86-64: probes of every kind, allocations and waits" {
 	probes_worked
 }
+
+@test "the daemon records the whole machine by default, and follows a step of the clock" {
+	in_results
+	ended_with 0 daemon-status '^Target: the whole system$'
+	has '^Session-dir: /var/lib/opsample$' cat daemon-status.log
+	ended_with 0 daemon-report ' shares +work$'
+	has '[0-9]-20310101T03000.Z.ops' ls daemon
+	has '[0-9]-20301231T03000.Z.ops' ls daemon
+	ended_with 0 top 'shares +work$'
+}

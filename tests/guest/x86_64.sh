@@ -44,3 +44,18 @@ record hidden -F 250 shapes kernel 0.5
 echo 0 >/proc/sys/kernel/kptr_restrict
 
 grep -A 4 -E ' (_stext|vfs_read)$' /proc/kallsyms >kallsyms
+
+# The daemon as it runs by default, through a step of the clock each way.
+shares 60 &
+step daemon opsample daemon start
+sleep 2
+for time in '2031-01-01 03:00:00' '2030-12-31 03:00:00'; do
+	date -u -s "$time" >/dev/null
+	sleep 4
+done
+step daemon-status opsample daemon status
+step daemon-report opsample report --symbols --since '2031-01-01 03:00:01' --until '2031-01-01 03:00:03'
+step top opsample top --duration 1.5 -F 100
+opsample daemon stop
+kill $!
+cp -a /var/lib/opsample daemon

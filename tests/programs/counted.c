@@ -1,5 +1,8 @@
-/* counted [CALLS]: allocates 100 bytes so many times, frees nine in ten, and fires shop:item for
- * each. */
+/*
+ * counted [CALLS [timed]]: allocates 100 bytes so many times, frees nine in ten, and fires
+ * shop:item for each. With a second argument it prints how long that took.
+ */
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/sdt.h>
 

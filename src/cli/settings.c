@@ -1,0 +1,137 @@
+#include "src/cli/settings.h"
+
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/output_file.h"
+#include "base/units.h"
+
+#define MAX_SIZE (64 * KIB)
+
+/* A flag replaces all those of its line. */
+static const char *const rivals[] = {
+	" pid process cgroup system-wide no-children ",
+	" vmlinux no-vmlinux ",
+	" user-only kernel-only ",
+	" events alloc off-cpu wall wakeups probe allocator ",
+};
+
+static char *path_in(const char *folder)
+{
+	return string_format("%s/settings", folder);
+}
+
+int settings_read(const char *folder, string_list *ret, struct error *error)
+{
+	AUTO_FREE char *path = path_in(folder);
+	AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path);
+	SCOPED(string_list) string_list lines = { 0 };
+	AUTO_VECTOR byte_buffer text = { 0 };
+	int err = fd < 0 ? fd : file_read_all(fd, MAX_SIZE, &text);
+
+	if (err && err != -ENOENT)
+		return fail(error, err, "cannot read %s: %s; remove it, or start with --defaults",
+			    path, strerror(-err));
+	if (strlen(buffer_text(&text)) != text.count)
+		return fail(error, -EBADMSG,
+			    "%s has NUL bytes, as in UTF-16; save it as UTF-8, or start with "
+			    "--defaults",
+			    path);
+	string_list_split(&lines,
+			  string_after(buffer_text(&text), "\xef\xbb\xbf") ?: buffer_text(&text),
+			  "\r\n");
+	vector_each(line, &lines) {
+		if (**line == '#')
+			continue;
+		if (!string_after(*line, "--") || (*line)[strcspn(*line, "= \t")] == ' ' ||
+		    (*line)[strcspn(*line, "= \t")] == '\t')
+			return fail(error, -EBADMSG,
+				    "%s has the line '%s', which is not --FLAG or --FLAG=VALUE; "
+				    "mend it, or start with --defaults",
+				    path, *line);
+		vector_push(ret, string_copy(*line));
+	}
+	return 0;
+}
+
+static const char *long_name(const struct poptOption *flags, int key)
+{
+	const char *name = NULL;
+
+	for (; !name && (flags->longName || flags->shortName || flags->arg); flags++)
+		name = flags->argInfo == POPT_ARG_INCLUDE_TABLE ? long_name(flags->arg, key)
+		       : flags->val == key			? flags->longName
+								: NULL;
+	return name;
+}
+
+void settings_add(string_list *settings, const struct poptOption *flags, int key, const char *value)
+{
+	const char *name = long_name(flags, key);
+	bool is_file =
+		value && (string_equal(name, "vmlinux") || string_equal(name, "credentials") ||
+			  string_equal(name, "ca-file") || string_after(value, "./"));
+	AUTO_FREE char *absolute = is_file ? realpath(value, NULL) : NULL;
+
+	vector_push(settings, string_format("--%s%s%s", name, value ? "=" : "", absolute ?: value ?: ""));
+	// As $(pgrep NAME) gives them.
+	for (char *at = *vector_last(settings); (at = strpbrk(at, "\r\n"));)
+		*at = ' ';
+}
+
+int settings_write(const char *folder, const string_list *settings, struct error *error)
+{
+	AUTO_FREE char *path = path_in(folder);
+	AUTO_FREE char *lines = string_list_join(settings, "\n");
+	AUTO_FREE char *text = string_format("%s%s", lines, *lines ? "\n" : "");
+	SCOPED(output_file) struct output_file file = OUTPUT_FILE_NONE;
+	int err = output_file_create(&file, path, error);
+
+	if (!err && (err = file_write_all(file.fd, text, strlen(text))
+				   ?: fsync(file.fd) ? -errno
+						     : 0))
+		return output_file_explain(err, path, error);
+	return err ?: output_file_commit(&file, NULL, error);
+}
+
+u64 settings_time(const char *folder)
+{
+	AUTO_FREE char *path = path_in(folder);
+	struct stat status;
+
+	return stat(path, &status) ? 0 : nanoseconds_of(status.st_mtim);
+}
+
+static char *spaced_name(const char *word)
+{
+	return string_format(" %.*s ", (int)strcspn(word + 2, "="), word + 2);
+}
+
+static bool is_replaced(const char *word, const string_list *given)
+{
+	AUTO_FREE char *name = spaced_name(word);
+
+	vector_each(other, given) {
+		AUTO_FREE char *other_name = spaced_name(*other);
+
+		for (size_t i = 0; i < ARRAY_SIZE(rivals); i++)
+			if (strstr(rivals[i], name) && strstr(rivals[i], other_name) &&
+			    !string_equal(other_name, " no-children "))
+				return true;
+		if (string_equal(name, other_name))
+			return true;
+	}
+	return false;
+}
+
+string_list settings_merge(const string_list *old, const string_list *given)
+{
+	string_list merged = { 0 };
+
+	vector_each(word, old)
+		if (!is_replaced(*word, given))
+			vector_push(&merged, string_copy(*word));
+	vector_each(word, given)
+		vector_push(&merged, string_copy(*word));
+	return merged;
+}

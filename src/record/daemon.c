@@ -1,0 +1,265 @@
+#include "src/record/daemon.h"
+
+#include <malloc.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "base/child.h"
+#include "base/units.h"
+#include "src/resolve/procfs.h"
+
+#define RETRY_INTERVAL (2 * SECOND)
+#define IDLE_INTERVAL SECOND
+#define FIRST_PUSH_RETRY (2 * SECOND)
+#define MAX_PUSH_DOUBLINGS 7
+
+static u64 now(void)
+{
+	return clock_now(CLOCK_MONOTONIC);
+}
+
+static void stop_pusher(struct daemon *daemon)
+{
+	if (daemon->pusher && kill(daemon->pusher, SIGTERM) == 0)
+		child_succeeds(daemon->pusher);
+	daemon->pusher = 0;
+}
+
+static void answer_flushes(struct daemon *daemon)
+{
+	vector_each(client, &daemon->flush_clients)
+		control_answer(&(int){ (int)*client }, true, "");
+	daemon->flush_clients.count = 0;
+}
+
+void daemon_deinit(struct daemon *daemon)
+{
+	stop_pusher(daemon);
+	answer_flushes(daemon);
+	vector_deinit(&daemon->flush_clients);
+	free(daemon->events);
+	// So that whoever has ordered the stop can start another at once.
+	control_deinit(&daemon->control);
+	control_answer(&daemon->client, true, "");
+}
+
+char *daemon_describe_files(const struct rotation *rotation)
+{
+	SCOPED(series) series files = { 0 };
+	char since[64] = "";
+	struct tm local;
+	u64 size = 0;
+
+	series_list(rotation->folder, &files);
+	vector_each(file, &files)
+		size += file->size;
+	if (files.count)
+		strftime(since, sizeof(since), ", since %F %T",
+			 localtime_r(&(time_t){ (time_t)(files.items[0].began / SECOND) }, &local));
+	return string_format("Disk use: %.2f MiB in %zu files%s\nLimits: %g MiB, %g hours\n",
+			     (double)size / MIB, files.count, since,
+			     (double)rotation->max_size / MIB,
+			     (double)rotation->max_age / SECOND / 3600);
+}
+
+static void answer_status(struct daemon *daemon, int *client)
+{
+	AUTO_FREE char *files = daemon_describe_files(&daemon->settings->rotation);
+	AUTO_FREE char *failure = text_escape(daemon->failure.text);
+	u64 cpu = clock_now(CLOCK_PROCESS_CPUTIME_ID);
+	AUTO_FREE char *text = string_format(
+		"Daemon %s: pid %d\n%s%s%s%s%s%sSamples: %" PRIu64 "\nLost: %" PRIu64
+		"\nCPU use: %.2f%% of one CPU\nMemory: %.1f MiB\n%s",
+		daemon->is_paused ? "paused"
+		: *failure	  ? "retrying"
+				  : "running",
+		getpid(), *failure ? "Failure: " : "", failure, *failure ? "\n" : "",
+		daemon->settings->description, daemon->events ?: "", files,
+		daemon->samples + daemon->statistics.samples,
+		daemon->lost + statistics_missing(&daemon->statistics),
+		percent_of((double)cpu, (double)(now() - daemon->began)),
+		(double)procfs_status_field(getpid(), "VmRSS") / KIB,
+		daemon->push_failures ? "Pushing: failing, and backing off; see the log\n" : "");
+
+	control_answer(client, true, text);
+}
+
+/* In a process of its own, which reads the files, so that no server can hold up the recording. */
+static void tend_pusher(struct daemon *daemon)
+{
+	const struct daemon_settings *settings = daemon->settings;
+	int status = 0;
+
+	if (daemon->pusher && waitpid(daemon->pusher, &status, WNOHANG)) {
+		daemon->pusher = 0;
+		daemon->push_failures = status ? daemon->push_failures + 1 : 0;
+		daemon->next_push =
+			now() + (status ? FIRST_PUSH_RETRY << MIN(daemon->push_failures - 1,
+								  MAX_PUSH_DOUBLINGS)
+					: settings->push_interval);
+	}
+	if (!settings->push_command || daemon->pusher || now() < daemon->next_push)
+		return;
+	daemon->next_push = now() + settings->push_interval;
+	if (child_start(settings->push_command, (int[]){ -1, -1, -1, -1 }, &daemon->pusher))
+		daemon->push_failures++;
+}
+
+/* Returns whether all can go on as it is. If not, the order waits with its client. */
+static bool take_orders(struct daemon *daemon, bool is_recording)
+{
+	int client;
+
+	tend_pusher(daemon);
+	for (enum order order;
+	     !daemon->order && (order = control_next(&daemon->control, &client));) {
+		if (order == ORDER_STATUS) {
+			answer_status(daemon, &client);
+		} else if (order == ORDER_FLUSH && is_recording) {
+			vector_push(&daemon->flush_clients, client);
+			daemon->flush_time = now();
+		} else if (order == ORDER_FLUSH) {
+			control_answer(&client, true, "");
+		} else {
+			daemon->order = order;
+			daemon->client = client;
+		}
+	}
+	return !daemon->order;
+}
+
+static void take_start(void *context)
+{
+	struct daemon *daemon = context;
+
+	if (*daemon->failure.text)
+		note(&daemon->notes, "recording again");
+	daemon->failure.text[0] = '\0';
+	daemon->has_run = true;
+	control_answer(&daemon->client, true, "");
+}
+
+static char *describe_events(const event_spec_vector *events)
+{
+	SCOPED(string_list) string_list lines = { 0 };
+
+	vector_each(event, events) {
+		AUTO_FREE char *name = text_escape(event->name);
+
+		vector_push(&lines,
+			    string_format("Event %zu: %s:%" PRIu64 ":%" PRIu64 ":%d:%d\n",
+					  lines.count, name, event->period, event->unit_mask,
+					  event->counts_kernel, event->counts_user));
+	}
+	return string_list_join(&lines, "");
+}
+
+static bool take_progress(void *context, const struct record_progress *progress)
+{
+	struct daemon *daemon = context;
+
+	daemon->statistics = progress->statistics;
+	daemon->events = daemon->events ?: describe_events(progress->events);
+	if (progress->written_up_to >= daemon->flush_time)
+		answer_flushes(daemon);
+	return progress->is_final || take_orders(daemon, true);
+}
+
+/* Returns 0 when an order, a signal or the target's end has ended the run. */
+static int record(struct daemon *daemon, struct error *error)
+{
+	struct record_observer observer = { .notes = daemon->notes,
+					    .context = daemon,
+					    .started = take_start,
+					    .progress = take_progress };
+	struct rotation rotation = daemon->settings->rotation;
+	struct recording_store store = rotation_store(&rotation);
+	struct record_options options = *daemon->settings->options;
+	int command_status;
+
+	free(TAKE(daemon->events));
+	options.store = &store;
+	options.is_frugal = true;
+
+	int err = recorder_run(&options, &observer, &command_status, error);
+	daemon->samples += daemon->statistics.samples;
+	daemon->lost += statistics_missing(&daemon->statistics);
+	daemon->statistics = (struct statistics){ 0 };
+	answer_flushes(daemon);
+	malloc_trim(0);
+	return err;
+}
+
+static void idle_until(struct daemon *daemon, u64 deadline)
+{
+	while (now() < deadline && !daemon->signals.received && take_orders(daemon, false)) {
+		rotation_expire(&daemon->settings->rotation);
+		signals_wait(&daemon->signals, daemon->control.socket,
+			     MIN(deadline - MIN(deadline, now()), IDLE_INTERVAL));
+	}
+}
+
+/* Returns whether it is worth trying again. */
+static bool recover(struct daemon *daemon, int err, const struct error *error)
+{
+	if (!string_equal(strstr(daemon->failure.text, ": ") ?: "",
+			  strstr(error->text, ": ") ?: "?"))
+		note(&daemon->notes, "%s", error->text);
+	daemon->failure = *error;
+	control_answer(&daemon->client, false, error->text);
+	if (!((err == -ENOSPC || err == -EDQUOT) &&
+	      rotation_make_room(&daemon->settings->rotation)))
+		idle_until(daemon, now() + RETRY_INTERVAL);
+	return !daemon->signals.received;
+}
+
+static void carry_out(struct daemon *daemon, enum order order)
+{
+	if (order == ORDER_RESET) {
+		stop_pusher(daemon);
+		rotation_remove_all(daemon->settings->rotation.folder);
+		daemon->samples = daemon->lost = 0;
+	}
+	daemon->is_paused |= order == ORDER_PAUSE;
+	if (daemon->is_paused)
+		control_answer(&daemon->client, true, "");
+}
+
+static int serve(struct daemon *daemon, struct error *error)
+{
+	for (;;) {
+		int err = 0;
+
+		if (daemon->is_paused)
+			idle_until(daemon, UINT64_MAX);
+		else
+			err = record(daemon, error);
+		if (err && !daemon->has_run && err != -ENOSPC && err != -EDQUOT)
+			return err;
+		if (err ? !recover(daemon, err, error) : !daemon->order)
+			return 0;
+
+		enum order order = daemon->order;
+		daemon->order = ORDER_NONE;
+		if (order == ORDER_START || order == ORDER_STOP)
+			return order == ORDER_START;
+		carry_out(daemon, order);
+	}
+}
+
+int daemon_run(struct daemon *daemon, const struct daemon_settings *settings, struct error *error)
+{
+	int result = signals_init(&daemon->signals);
+
+	if (result)
+		return fail(error, result, "cannot take signals: %s; check 'ulimit -n'",
+			    strerror(-result));
+	daemon->settings = settings;
+	daemon->is_paused = false;
+	daemon->began = daemon->began ?: now();
+	daemon->next_push = now() + settings->push_interval;
+	result = serve(daemon, error);
+	stop_pusher(daemon);
+	close_fd(&daemon->signals.fd);
+	return result;
+}

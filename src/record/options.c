@@ -1,0 +1,18 @@
+#include "src/record/options.h"
+
+char *record_describe_target(const struct record_options *options)
+{
+	SCOPED(string_list) string_list words = { 0 };
+
+	if (options->system_wide)
+		return string_copy("the whole system");
+	if (options->cgroup)
+		return string_format("cgroup %s", options->cgroup);
+	if (options->process_name)
+		return string_format("processes named %s", options->process_name);
+	vector_each(pid, &options->pids)
+		vector_push(&words, string_format("%s%u", words.count ? "" : "PID ", *pid));
+	for (const char **word = options->command; word && *word; word++)
+		vector_push(&words, string_copy(*word));
+	return string_list_join(&words, options->command ? " " : ",");
+}

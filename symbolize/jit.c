@@ -1,0 +1,177 @@
+#include "symbolize/jit.h"
+
+#include <ctype.h>
+
+#define PAGE_BITS 12
+#define MAX_FUNCTION_SIZE (16 * MIB)
+#define MAX_NAMES_SIZE (128 * MIB)
+#define MAX_LINKS (4 * (size_t)JIT_MAX_FUNCTIONS)
+
+#define DUMP_MAGIC 0x4a695444
+#define DUMP_HEADER_SIZE 40
+#define DUMP_HAS_OWN_CLOCK 1
+#define DUMP_RECORD_HEADER_SIZE 16
+
+enum {
+	DUMP_CODE_LOAD,
+	DUMP_CODE_MOVE,
+};
+
+void jit_code_init(struct jit_code *code)
+{
+	*code = (struct jit_code){ .pages.base = MAP_OF(struct jit_page, page) };
+}
+
+void jit_code_deinit(struct jit_code *code)
+{
+	vector_deinit(&code->functions);
+	vector_deinit(&code->names);
+	table_clear(&code->pages.base);
+	vector_deinit(&code->links);
+}
+
+/* Past a limit all that is older is forgotten: such code loses its name, and never gets a wrong
+ * one. */
+static void add(struct jit_code *code, u64 start, u64 size, const char *name, u64 not_before,
+		u64 since)
+{
+	if (!size || size > MAX_FUNCTION_SIZE || start + size < start || !*name)
+		return;
+	if (code->functions.count == JIT_MAX_FUNCTIONS || code->names.count > MAX_NAMES_SIZE ||
+	    code->links.count > MAX_LINKS)
+		jit_code_deinit(code);
+	vector_push(&code->functions, { start, not_before, since, size, code->names.count });
+	buffer_add(&code->names, name, strlen(name) + 1);
+	vector_extend_to(&code->links, 1); // so that 0 ends a list
+	for (u64 number = start >> PAGE_BITS; number <= (start + size - 1) >> PAGE_BITS; number++) {
+		struct jit_page *page = table_get(&code->pages.base, &number);
+
+		vector_push(&code->links, { code->functions.count - 1, page->link });
+		page->link = code->links.count - 1;
+	}
+}
+
+static void add_line(struct jit_code *code, char *line, u64 not_before, u64 since)
+{
+	char *size_text, *name;
+
+	line = (char *)string_after(line, "\xef\xbb\xbf") ?: line;
+
+	u64 start = strtoull(line, &size_text, 16), size = strtoull(size_text, &name, 16);
+	size_t length = strlen(name);
+
+	if (!isblank((u8)*size_text) || !isblank((u8)*name))
+		return;
+	while (length && isspace((u8)name[length - 1]))
+		name[--length] = '\0';
+	add(code, start, size, name + strspn(name, " \t"), not_before, since);
+}
+
+size_t jit_code_add_map(struct jit_code *code, struct cursor text, u64 not_before, u64 since)
+{
+	size_t size = cursor_left(&text);
+
+	for (const u8 *end; cursor_left(&text) && (end = memchr(text.at, '\n', cursor_left(&text)));
+	     text.at = end + 1) {
+		AUTO_FREE char *line = must_have(
+			strndup((const char *)text.at, MIN((size_t)(end - text.at), JIT_MAX_LINE)));
+
+		add_line(code, line, not_before, since);
+	}
+	// A line that is still being written is left for later, unless it is too long ever to be
+	// one.
+	return cursor_left(&text) > JIT_MAX_LINE ? size : size - cursor_left(&text);
+}
+
+static u64 read_dump_header(struct jit_dump *dump, struct cursor bytes)
+{
+	u32 magic = cursor_u32(&bytes);
+
+	cursor_take(&bytes, sizeof(u32)); // its version
+
+	u32 size = cursor_u32(&bytes);
+	cursor_take(&bytes, 3 * sizeof(u32) + sizeof(u64)); // machine, padding, PID and time
+	dump->has_own_clock = cursor_u64(&bytes) & DUMP_HAS_OWN_CLOCK;
+	dump->has_header = !bytes.failed;
+	dump->is_foreign = dump->has_header && (magic != DUMP_MAGIC || size < DUMP_HEADER_SIZE);
+	return dump->has_header ? size : 0;
+}
+
+/* Returns false if the name has yet to be written. */
+static bool add_dump_record(struct jit_code *code, u32 type, struct cursor body, u64 not_before,
+			    u64 since)
+{
+	cursor_take(&body, 2 * sizeof(u32) + sizeof(u64)); // PID, TID and virtual address
+
+	u64 old_start = cursor_u64(&body),
+	    start = type == DUMP_CODE_MOVE ? cursor_u64(&body) : old_start,
+	    size = cursor_u64(&body);
+	const struct jit_function *moved =
+		type == DUMP_CODE_MOVE ? jit_code_find(code, old_start, UINT64_MAX) : NULL;
+
+	cursor_take(&body, sizeof(u64)); // its number
+
+	// A copy, as the names may move.
+	AUTO_FREE char *name = string_format("%.*s", (int)JIT_MAX_LINE,
+					     moved		      ? jit_code_name(code, moved)
+					     : type == DUMP_CODE_LOAD ? cursor_string(&body)
+								      : "");
+	if (!body.failed)
+		add(code, start, size, name, not_before, since);
+	return !body.failed;
+}
+
+u64 jit_code_add_dump(struct jit_code *code, struct jit_dump *dump, struct cursor bytes,
+		      u64 not_before, u64 since)
+{
+	u64 used = dump->has_header ? 0 : read_dump_header(dump, bytes);
+
+	while (dump->has_header && !dump->is_foreign &&
+	       used + DUMP_RECORD_HEADER_SIZE <= cursor_left(&bytes)) {
+		struct cursor record = cursor_over(bytes.at + used, cursor_left(&bytes) - used);
+		u32 type = cursor_u32(&record), size = cursor_u32(&record);
+		u64 time = cursor_u64(&record);
+		bool is_timed =
+			!dump->has_own_clock && time <= since; // or else that is another clock too
+
+		dump->is_foreign = size < DUMP_RECORD_HEADER_SIZE;
+		if (dump->is_foreign)
+			break;
+
+		size_t whole = size - DUMP_RECORD_HEADER_SIZE,
+		       there = MIN(whole, cursor_left(&record));
+		if (type <= DUMP_CODE_MOVE &&
+		    !add_dump_record(code, type, cursor_split(&record, there),
+				     is_timed ? time : not_before, is_timed ? time : since) &&
+		    there < MIN(whole, JIT_MAX_LINE))
+			break;
+		used += size;
+	}
+	return used;
+}
+
+const struct jit_function *jit_code_find(const struct jit_code *code, u64 address, u64 time)
+{
+	const struct jit_page *page = table_find(&code->pages.base, &(u64){ address >> PAGE_BITS });
+	const struct jit_function *found = NULL, *later = NULL;
+
+	for (u32 link = page ? page->link : 0; link; link = code->links.items[link].next) {
+		const struct jit_function *function =
+			&code->functions.items[code->links.items[link].function];
+
+		if (address - function->start >= function->size)
+			continue;
+		if (time < function->not_before) {
+			later = function;
+			continue;
+		}
+		if (found &&
+		    !string_equal(jit_code_name(code, found), jit_code_name(code, function)))
+			return NULL;
+		found = found ?: function;
+		if (time >= function->since)
+			break;
+	}
+	// A runtime may tell of code only after it has run; but not one that gives the time.
+	return found ?: later && later->not_before < later->since ? later : NULL;
+}

@@ -1,0 +1,63 @@
+# top, under tmux and without a terminal.
+source "$BATS_TEST_DIRNAME/helpers.bash"
+
+terminal() {
+	LC_ALL=C.UTF-8 tmux -f /dev/null -S "$PWD/tmux" "$@" 3>&-
+}
+
+is_on_screen() {
+	terminal capture-pane -p >screen
+	grep -qE -- "$1" screen
+}
+
+shows() {
+	wait_until is_on_screen "$1" || { cat screen && false; }
+}
+
+@test "top filters, sorts, shows calls, pauses, saves and survives resizing" {
+	need tmux
+	need_perf
+	start_target shares 100
+	first_cleanups+=("terminal kill-server 2>/dev/null")
+	terminal new-session -d -x 100 -y 24 "opsample top --pid $pid --interval 0.3; echo ended with \$?; sleep 30"
+	shows '^ *(9[0-9]|100)\.[0-9]+% +[0-9.]+% +shares +work$'
+
+	terminal send-keys Enter
+	shows 'CALLED BY'
+	shows '^ +[4-7][0-9]\.[0-9]+% +[0-9.]+% +shares +sixty$'
+	terminal send-keys Down Enter
+	shows '^100.00% +[0-9.]+% +shares +main$'
+	terminal send-keys Left Left / t h i r Enter
+	shows 'filter: thir$'
+	[[ $(grep -c '%' screen) == 1 ]]
+	terminal send-keys Left s s
+	shows 'by name$'
+	has '__libc_start|^ +0.00% .* [_a-l][^ ]*$' sed -n 3p screen
+
+	for size in '20 4' '3 1' '120 30'; do
+		terminal resize-window -x "${size% *}" -y "${size#* }"
+		sleep 0.3
+	done
+	terminal send-keys p
+	shows '^PAUSED'
+	shown=$(awk 'NR == 1 { print $2 }' screen)
+	sleep 1
+	terminal send-keys w
+	shows 'saved as top-.*\.ops'
+	[[ $(info .samples --data top-*.ops) == "$shown" && $(wc -l <screen) == 30 ]]
+	terminal send-keys q
+	shows '^ended with 0'
+}
+
+@test "without a terminal it prints snapshots, with the kernel, and ends with a closed pipe" {
+	need_perf
+	opsample top --interval 0.4 --top 3 -- shapes kernel 1 >snapshots
+	(($(grep -c 'samples of .* in the last' snapshots) >= 2))
+	lacks $'\e' cat snapshots
+	[[ $(sed -n 2p snapshots) =~ SELF\ +TOTAL\ +IMAGE\ +FUNCTION && -z $(sed -n 6p snapshots) ]]
+	((EUID)) || has '\[kernel\]' cat snapshots
+
+	start_target shares 100
+	timeout 20 opsample top --pid "$pid" --interval 0.1 | head -n 1
+	[[ ${PIPESTATUS[0]} == 0 ]]
+}

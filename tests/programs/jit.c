@@ -1,0 +1,103 @@
+/*
+ * jit map|dump|late SECONDS: runs generated code called first for a third of the time, and then
+ * other code at the same address, called second. It tells of them in a perf map, in a jitdump file,
+ * or in a map that it writes only at the end, and that names the second alone.
+ */
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "busy.h"
+
+#define PAGE 4096
+
+// A frame, and a count down from the argument.
+#ifdef __x86_64__
+static const uint8_t loop[] = { 0x55, 0x48, 0x89, 0xe5, 0x48, 0xff, 0xcf, 0x75, 0xfb, 0x5d, 0xc3 };
+#else
+static const uint32_t loop[] = { 0xa9bf7bfd, 0x910003fd, 0xf1000400,
+				 0x54ffffe1, 0xa8c17bfd, 0xd65f03c0 };
+#endif
+
+static FILE *names;
+static char *code;
+
+static void open_dump(const char *path)
+{
+	uint32_t header[10] = { 0x4a695444, 1, sizeof(header), 0, 0, getpid() };
+
+	names = fopen(path, "w+");
+	fwrite(header, sizeof(header), 1, names);
+	fflush(names);
+	if (mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(names), 0) == MAP_FAILED)
+		abort();
+}
+
+static void tell_in_dump(const char *name)
+{
+	uint64_t size = 56 + strlen(name) + 1 + sizeof(loop);
+	uint64_t record[] = { size << 32,
+			      (uint64_t)(seconds_of(CLOCK_MONOTONIC) * 1e9),
+			      0,
+			      (uintptr_t)code,
+			      (uintptr_t)code,
+			      sizeof(loop),
+			      0 };
+
+	fwrite(record, sizeof(record), 1, names);
+	fwrite(name, strlen(name) + 1, 1, names);
+	fwrite(loop, sizeof(loop), 1, names);
+	fflush(names);
+}
+
+/* The next line is left half written. */
+static void tell_in_map(const char *name)
+{
+	fprintf(names, "%p %zx %s\n%p %zx half", (void *)code, sizeof(loop), name,
+		(void *)(code + 64), sizeof(loop));
+	fflush(names);
+	fputc('\n', names);
+}
+
+static OWN_FRAME void in_first(double seconds)
+{
+	FOR_SECONDS(seconds)((void (*)(long))code)(1000000);
+}
+
+static OWN_FRAME void in_second(double seconds)
+{
+	FOR_SECONDS(seconds)((void (*)(long))code)(1000001);
+}
+
+int main(int argc, char **argv)
+{
+	int is_dump = argc == 3 && strcmp(argv[1], "dump") == 0,
+	    is_late = argc == 3 && strcmp(argv[1], "late") == 0;
+	void (*tell)(const char *) = is_dump ? tell_in_dump : tell_in_map;
+	double seconds = argc == 3 ? strtod(argv[2], NULL) : 0;
+	char path[64];
+
+	snprintf(path, sizeof(path), is_dump ? "jit-%d.dump" : "/tmp/perf-%d.map", getpid());
+	if (is_dump)
+		open_dump(path);
+	else
+		names = fopen(path, "a");
+	code = mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+		    0);
+	memcpy(code, loop, sizeof(loop));
+	__builtin___clear_cache(code, code + sizeof(loop));
+
+	if (!is_late) {
+		tell("first");
+		in_first(seconds / 3);
+		tell("second;<b>");
+	}
+	in_second(2 * seconds / 3);
+	if (is_late)
+		tell("second;<b>");
+	printf("%s\n", path);
+	return 0;
+}
