@@ -108,14 +108,17 @@ enum order control_next(const struct control *control, int *client)
 {
 	while ((*client = accept4(control->socket, NULL, NULL, SOCK_CLOEXEC)) >= 0) {
 		struct ucred peer;
-		char order;
+		char order = ORDER_NONE;
 
+		// First, since closing on what has not been read would reset the answer.
+		if (has_input(*client, ORDER_MILLISECONDS))
+			recv(*client, &order, 1, 0);
 		if (getsockopt(*client, SOL_SOCKET, SO_PEERCRED, &peer,
 			       &(socklen_t){ sizeof(peer) }) ||
 		    (peer.uid && peer.uid != geteuid()))
 			control_answer(client, false,
 				       "only the daemon's owner and root can control it");
-		else if (has_input(*client, ORDER_MILLISECONDS) && recv(*client, &order, 1, 0) == 1)
+		else if (order)
 			return order;
 		close_fd(client);
 	}

@@ -24,7 +24,7 @@ COMMANDS=(record report annotate flamegraph graph html diff export info archive 
 @test "every command has help with examples, and each flag is in its manual page" {
 	for command in "${COMMANDS[@]}"; do
 		has '^Examples:' opsample "$command" --help
-		sed 's/\\-/-/g' "$TOP/man/opsample-$command.1" "$TOP"/man/opsample{,-record}.1 >manual
+		sed 's/\\-/-/g' "$TOP/man/opsample-$command.1" "$TOP"/man/opsample{,-record,-push}.1 >manual
 		grep -oE '^ +(-., )?--[a-z-]+' has.out | grep -oE -- '--[a-z-]+' >flags
 		while read -r flag; do
 			grep -qE -- "^\.B[IR]? .*$flag\b" manual || { echo "$command $flag"; false; }

@@ -52,9 +52,17 @@ names_follow_time() {
 		opsample "${CONTAINED[@]}" sh -c "$plant; exec ./jit map 0.4" >/dev/null 2>notes
 		mostly ';in_(first|second);anon-[0-9]+\+0x[0-9a-f]+_\[j\]$' comm:jit
 	done
-	record "${CONTAINED[@]}" sh -c "echo '0 ffffff stale' >/tmp/perf-1.map; touch -d yesterday /tmp/perf-1.map; exec shapes generated 0.3" ||
-		skip "cannot reach the test's programs from there"
-	never stale
+	# It tells of its code only at the end, so the old file is all there is until then.
+	start_recorder "${CONTAINED[@]}" sh -c "echo 0 1 x >/tmp/perf-1.map; touch -d yesterday /tmp/perf-1.map; exec ./jit late 30" >/dev/null
+	inner=$(pgrep -P "$(pgrep -P "$recorder")")
+	wait_until grep -q rwx "/proc/$inner/maps"
+	awk -F - '/rwx/ { print $1, "1000 stale" }' "/proc/$inner/maps" >stale
+	touch -d yesterday stale
+	cp -p stale "/proc/$inner/root/tmp/perf-1.map"
+	sleep 0.5
+	kill -KILL "$inner"
+	wait "$recorder" || true
+	mostly ';anon-' comm:jit
 }
 
 start_java() {
