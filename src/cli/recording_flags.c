@@ -53,7 +53,8 @@ const struct poptOption sampling_flags[] = {
 		"turns them off"),
 	FLAG_WITH("unwind", KEY_UNWIND, "WALKER", "auto, bpf, copy or fp"),
 	FLAG_WITH("table-memory", KEY_TABLE_MEMORY, "SIZE",
-		  "for the unwind tables of 'bpf' (16M; 32M for a cgroup or the system)"),
+		  "for the unwind tables of 'bpf' (16M; 32M for a cgroup or the system; half in "
+		  "the daemon)"),
 	FLAG_WITH("stack-size", KEY_STACK_SIZE, "SIZE",
 		  "bytes of stack that 'copy' takes with each sample (64k)"),
 	FLAG("user-only", KEY_USER_ONLY, "leave out samples in the kernel"),

@@ -254,6 +254,9 @@ int daemon_run(struct daemon *daemon, const struct daemon_settings *settings, st
 	if (result)
 		return fail(error, result, "cannot take signals: %s; check 'ulimit -n'",
 			    strerror(-result));
+	// Left to itself, malloc() would soon keep all that reading a large program has ever taken.
+	mallopt(M_MMAP_THRESHOLD, 128 * KIB);
+	mallopt(M_ARENA_MAX, 1);
 	daemon->settings = settings;
 	daemon->is_paused = false;
 	daemon->began = daemon->began ?: now();

@@ -17,7 +17,6 @@
 #define FOLLOW_INTERVAL (250 * MILLISECOND)
 #define RECORDS_PER_LOOK 1024
 #define FRUGAL_TICK (450 * MILLISECOND)
-#define FRUGAL_MEMORY_LIMIT (16 * MIB)
 #define COMMAND_GRACE (5 * SECOND)
 
 struct recorder {
@@ -86,7 +85,7 @@ static int create_resolver(struct recorder *recorder, struct error *error)
 		.max_depth = options->max_depth,
 		.stack_size = recorder->plan.stack_size,
 		.max_chain = machine_perf_setting("max_stack", PERF_MAX_STACK_DEPTH),
-		.memory_limit = options->is_frugal ? FRUGAL_MEMORY_LIMIT : FILES_MEMORY_LIMIT,
+		.budget = options->is_frugal ? FILES_FRUGAL_BUDGET : FILES_USUAL_BUDGET,
 		.may_ask_jvms = !options->no_jit_dump && !target_is_open_ended(&recorder->target),
 	};
 	struct kernel *kernel = options->no_vmlinux ? kernel_create_hidden() : NULL;

@@ -9,6 +9,8 @@
 #include "profile/chunk.h"
 #include "profile/session.h"
 
+#define FRUGAL_FLUSHES_PER_PROGRESS 16
+
 static int prepare_session_dir(const char *chosen, struct error *error)
 {
 	WITH_CALLER_RIGHTS;
@@ -199,7 +201,10 @@ static void add_progress(struct recording *recording, u64 time)
 
 int recording_flush(struct recording *recording, u64 time, struct error *error)
 {
-	add_progress(recording, time);
+	// Over a day, a chunk for this each second would be a tenth of a daemon's files.
+	if (!recording->options->is_frugal ||
+	    recording->flushes++ % FRUGAL_FLUSHES_PER_PROGRESS == 0)
+		add_progress(recording, time);
 	return explain(recording, writer_flush(recording->writer), error);
 }
 

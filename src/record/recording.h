@@ -19,7 +19,7 @@ struct recording {
 	struct writer *writer;
 	id_vector events;      // their rows, in the plan's order
 	u64 start, wall_start; // of the file
-	u64 cpu_at_start;
+	u64 cpu_at_start, flushes;
 	struct statistics statistics;
 };
 

@@ -6,7 +6,7 @@
 #include "base/units.h"
 
 // Each file repeats the names and stacks that it uses, and a view reads whole files.
-#define LONGEST_FILE (600 * SECOND)
+#define LONGEST_FILE (1800 * SECOND)
 
 // So that expiry goes in small steps, and whoever fills the disk does not cost us all history.
 #define FILES_AT_LEAST 8

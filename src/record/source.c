@@ -34,9 +34,10 @@ static int load_bpf(struct source *source, const struct plan *plan, struct error
 	bool wants_walker = options->max_depth &&
 			    (options->walker == WALKER_NONE || options->walker == WALKER_BPF);
 	bool is_open_ended = target_is_open_ended(source->target);
-	size_t arena_size = options->table_memory
-				    ?: is_open_ended && !options->is_frugal ? OPEN_ENDED_ARENA_SIZE
-									    : TARGET_ARENA_SIZE;
+	size_t arena_size =
+		options->table_memory
+			?: (is_open_ended ? OPEN_ENDED_ARENA_SIZE : TARGET_ARENA_SIZE) >>
+				   options->is_frugal;
 	struct bpf_walker_config config = {
 		.scope = options->system_wide ? SCOPE_EVERYTHING
 			 : options->cgroup    ? SCOPE_CGROUP

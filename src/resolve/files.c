@@ -7,8 +7,6 @@
 #include "base/units.h"
 #include "symbolize/elf_symbols.h"
 
-// Long enough for the next of many short processes; short, as an open file pins its mount.
-#define IDLE_TIME (3 * SECOND)
 #define MAX_UNREADABLE_NOTES 5
 
 struct file_key {
@@ -19,20 +17,22 @@ struct file_key {
 struct files {
 	const struct notes *notes;
 	bool wants_unwind_tables;
-	size_t memory, memory_limit;
+	struct files_budget budget;
+	size_t memory;
 	u64 now;
 	u32 unreadable_notes;
 	VECTOR(struct mapped_file *) all;
 	TABLE(struct file_key) by_inode; // an open file keeps its inode from being used again
 };
 
-struct files *files_create(bool wants_unwind_tables, size_t memory_limit, const struct notes *notes)
+struct files *files_create(bool wants_unwind_tables, struct files_budget budget,
+			   const struct notes *notes)
 {
 	struct files *files = NEW(struct files);
 
 	files->notes = notes;
 	files->wants_unwind_tables = wants_unwind_tables;
-	files->memory_limit = memory_limit;
+	files->budget = budget;
 	files->now = clock_now(CLOCK_MONOTONIC);
 	files->by_inode.base = MAP_OF(struct file_key, path_hash);
 	return files;
@@ -225,9 +225,9 @@ void files_load(struct files *files, struct mapped_file *file)
 	file->is_loaded = true;
 }
 
-static bool is_idle(const struct mapped_file *file, u64 now)
+static bool is_idle(const struct files *files, const struct mapped_file *file, u64 now)
 {
-	return !file->references && file->last_used + IDLE_TIME < now;
+	return !file->references && file->last_used + files->budget.idle_time < now;
 }
 
 static int compare_use(const void *left, const void *right)
@@ -241,10 +241,10 @@ void files_sweep(struct files *files, u64 now)
 	size_t kept = 0;
 
 	for (u32 i = files->by_inode.count; i--;)
-		if (is_idle(files->by_inode.rows[i].file, now))
+		if (is_idle(files, files->by_inode.rows[i].file, now))
 			table_remove(&files->by_inode.base, &files->by_inode.rows[i]);
 	vector_each(file, &files->all) {
-		if (is_idle(*file, now))
+		if (is_idle(files, *file, now))
 			close_file(files, *file);
 		else
 			files->all.items[kept++] = *file;
@@ -252,10 +252,10 @@ void files_sweep(struct files *files, u64 now)
 	files->all.count = kept;
 
 	// What was needed since the last sweep stays, or a small limit would have us only reading.
-	if (files->memory > files->memory_limit)
+	if (files->memory > files->budget.memory)
 		vector_sort(&files->all, compare_use);
 	vector_each(file, &files->all)
-		if (files->memory > files->memory_limit && (*file)->last_used < files->now)
+		if (files->memory > files->budget.memory && (*file)->last_used < files->now)
 			unload(files, *file);
 	files->now = now;
 }

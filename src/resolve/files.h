@@ -15,7 +15,17 @@
 #include "src/unwind/table.h"
 #include "symbolize/symbol_table.h"
 
-#define FILES_MEMORY_LIMIT (128 * MIB)
+struct files_budget {
+	size_t memory; // for symbols and unwind tables
+	u64 idle_time; // for which a file that nobody has mapped stays open, and so pins its mount
+};
+
+/** Long enough for the next of many short processes. */
+#define FILES_USUAL_BUDGET ((struct files_budget){ 128 * MIB, 3 * SECOND })
+
+/** For a daemon: long enough for what runs every minute, which it would otherwise read each time.
+ */
+#define FILES_FRUGAL_BUDGET ((struct files_budget){ 16 * MIB, 90 * SECOND })
 
 struct mapped_file {
 	char *path;
@@ -35,7 +45,7 @@ struct mapped_file {
 
 struct files;
 
-struct files *files_create(bool wants_unwind_tables, size_t memory_limit,
+struct files *files_create(bool wants_unwind_tables, struct files_budget budget,
 			   const struct notes *notes);
 void files_destroy(struct files *files);
 

@@ -58,7 +58,7 @@ static struct resolver_config configure(const struct replay *replay)
 {
 	struct resolver_config config = { .max_depth = MAX_DEPTH,
 					  .max_chain = PERF_MAX_STACK_DEPTH,
-					  .memory_limit = SIZE_MAX,
+					  .budget = FILES_USUAL_BUDGET,
 					  .is_replay = true };
 
 	vector_each(event, &replay->data->events) {

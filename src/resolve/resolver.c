@@ -32,7 +32,7 @@ struct resolver *resolver_create(const struct resolver_config *config, struct pr
 	resolver->config = *config;
 	resolver->profile = profile;
 	resolver->kernel = kernel;
-	resolver->files = files_create(config->walker != WALKER_NONE, config->memory_limit, notes);
+	resolver->files = files_create(config->walker != WALKER_NONE, config->budget, notes);
 	resolver->tasks = tasks_create(resolver->files, config->is_replay, notes);
 	resolver->jits =
 		config->is_replay ? NULL : jits_create(profile, config->may_ask_jvms, notes);

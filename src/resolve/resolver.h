@@ -9,9 +9,9 @@ struct resolver_config {
 	enum walker walker; // WALKER_NONE, WALKER_COPY or WALKER_FP
 	u32 max_depth;
 	u32 stack_size;
-	u32 max_chain;	     // where the kernel cuts its own chains
-	size_t memory_limit; // for symbols and unwind tables
-	bool is_replay;	     // the processes are those of a file, and /proc knows nothing of them
+	u32 max_chain; // where the kernel cuts its own chains
+	struct files_budget budget;
+	bool is_replay; // the processes are those of a file, and /proc knows nothing of them
 	bool may_ask_jvms;
 };
 

@@ -9,6 +9,7 @@
 #define FULL_CHECK_INTERVAL (2 * SECOND)
 #define FIRST_DETAILS_INTERVAL (30 * MILLISECOND)
 #define LAST_DETAILS_INTERVAL SECOND
+#define SAMPLES_PER_DETAILS 200 // once it is settled, since reading costs as much as a few dozen
 
 struct tasks {
 	struct files *files;
@@ -343,8 +344,15 @@ void tasks_refresh_details(struct tasks *tasks, struct live_process *process, u6
 {
 	struct process_status status;
 
-	if (time < process->details_due || process->is_kernel || tasks->is_replay)
+	if (process->is_kernel || tasks->is_replay)
 		return;
+	process->samples_since_details++;
+	if (time < process->details_due ||
+	    (process->details_interval == LAST_DETAILS_INTERVAL &&
+	     process->samples_since_details < SAMPLES_PER_DETAILS &&
+	     time < process->details_due + 10 * LAST_DETAILS_INTERVAL))
+		return;
+	process->samples_since_details = 0;
 	// A server's new worker sets its title soon after it starts.
 	process->details_interval = MIN(MAX(2 * process->details_interval, FIRST_DETAILS_INTERVAL),
 					LAST_DETAILS_INTERVAL);

@@ -25,6 +25,7 @@ struct live_process {
 	struct arena_place published; // to the BPF walker
 
 	u64 details_due, details_interval;
+	u32 samples_since_details;
 	u32 version; // changes with anything that a thread's row in the profile holds
 	u32 advised; // one more than the exec_count at which its runtime was looked at
 	bool leader_has_exited;

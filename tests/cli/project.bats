@@ -25,7 +25,7 @@ COMMANDS=(record report annotate flamegraph graph html diff export info archive 
 	for command in "${COMMANDS[@]}"; do
 		has '^Examples:' opsample "$command" --help
 		sed 's/\\-/-/g' "$TOP/man/opsample-$command.1" "$TOP"/man/opsample{,-record,-push}.1 >manual
-		grep -oE '^ +(-., )?--[a-z-]+' has.out | grep -oE -- '--[a-z-]+' >flags
+		grep -oE '^ +(-., )?--[a-z_-]+' has.out | grep -oE -- '--[a-z_-]+' >flags
 		while read -r flag; do
 			grep -qE -- "^\.B[IR]? .*$flag\b" manual || { echo "$command $flag"; false; }
 		done <flags

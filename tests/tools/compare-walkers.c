@@ -122,7 +122,7 @@ int main(UNUSED int argc, const char **argv)
 					  .walker = WALKER_BPF,
 					  .keeps_copies = true };
 	struct resolver_config config = { WALKER_COPY, DEFAULT_DEPTH, MAX_STACK_SIZE,
-					  PERF_MAX_STACK_DEPTH, FILES_MEMORY_LIMIT };
+					  PERF_MAX_STACK_DEPTH, FILES_USUAL_BUDGET };
 	struct comparison comparison = { 0 };
 	SCOPED(launch) struct launch launch = { 0 };
 	SCOPED(target) struct target target = { 0 };

@@ -57,7 +57,10 @@ static void open_own_mapping(void *context, const struct mmap_record *mapping)
 
 TEST(files_are_shared_and_unloaded_past_the_limit)
 {
-	struct own_files own = { .files = files_create(true, 1, NULL) };
+	struct own_files own = {
+		.files = files_create(
+			true, (struct files_budget){ 1, FILES_USUAL_BUDGET.idle_time }, NULL)
+	};
 	u64 now = clock_now(CLOCK_MONOTONIC);
 
 	assert_int_equal(procfs_mappings(getpid(), open_own_mapping, &own), 0);
