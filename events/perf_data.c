@@ -149,9 +149,15 @@ static void add_build_id(struct perf_data *data, u16 misc, struct cursor body)
 	AUTO_FREE char *hex = text_hex(bytes, misc & MISC_BUILD_ID_HAS_SIZE
 						      ? MIN(bytes[BUILD_ID_SIZE], BUILD_ID_SIZE)
 						      : BUILD_ID_SIZE);
+	string_id key = string_pool_add(&data->strings, path),
+		  build_id = string_pool_add(&data->strings, hex);
+	const struct perf_data_build_id *known = table_find(&data->build_ids.base, &key);
+
+	// With two at one path, as in a container and outside, only an inode can tell which is
+	// meant.
 	table_put(&data->build_ids.base,
-		  &(struct perf_data_build_id){ string_pool_add(&data->strings, path),
-						string_pool_add(&data->strings, hex) });
+		  &(struct perf_data_build_id){
+			  key, known && known->build_id != build_id ? 0 : build_id });
 }
 
 const char *perf_data_build_id(struct perf_data *data, const char *path)
@@ -364,7 +370,7 @@ static bool decode(struct perf_data *data, const void *bytes, struct record *ret
 		return false;
 	if (ret->type == RECORD_SAMPLE)
 		ret->sample.event = event - data->events.items;
-	return ret->type != RECORD_OTHER;
+	return true;
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -379,10 +385,13 @@ static void put_in_order(struct perf_data *data)
 	struct record record;
 	size_t kept = 0;
 
-	vector_each(entry, &data->entries)
-		if (decode(data, entry->header, &record))
+	vector_each(entry, &data->entries) {
+		if (!decode(data, entry->header, &record))
+			data->malformed_records++;
+		else if (record.type != RECORD_OTHER)
 			data->entries.items[kept++] =
 				(struct perf_data_entry){ record.time, entry->header };
+	}
 	data->entries.count = kept;
 	vector_sort(&data->entries, compare_entries);
 }

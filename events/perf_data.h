@@ -35,6 +35,7 @@ struct perf_data {
 	VECTOR(struct perf_data_event) events;
 	struct perf_data_host host;
 	bool is_finished;
+	u64 malformed_records;
 
 	struct string_pool strings;
 	TABLE(struct perf_data_id) ids;

@@ -56,6 +56,7 @@ struct mmap_record {
 	// Only a perf.data has these.
 	struct cursor raw_build_id;
 	const char *build_id; // hexadecimal, or empty
+	u64 recorded_by;      // nanoseconds since 1970
 	bool is_kernel, is_data;
 };
 

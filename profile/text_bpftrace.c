@@ -1,6 +1,5 @@
 /* A map of bpftrace: "@NAME[", keys among which a stack has a line for each frame, then "]: COUNT".
  */
-#include "base/text.h"
 #include "profile/text_format.h"
 
 /* The bracket after "@NAME", or NULL. */
@@ -25,25 +24,6 @@ static char *cut_closing(char *text)
 		return NULL;
 	*bracket = '\0';
 	return skip_blanks(bracket + 2);
-}
-
-/* Of the keys beside the stack, the first word is taken for the comm, and the first number for the
- * PID. */
-static void take_keys(struct text_reader *reader, const char *text)
-{
-	const struct profile *profile = reader->sink->profile;
-	const char *comm = profile_text(profile, profile->threads.rows[reader->sample.thread].comm);
-	u64 pid = profile_process_of(profile, reader->sample.thread)->pid, number;
-	SCOPED(string_list) string_list keys = { 0 };
-
-	string_list_split(&keys, text, ",");
-	vector_each(key, &keys) {
-		if (text_count(*key, &number))
-			pid = pid ?: number;
-		else if (!*comm)
-			comm = *key;
-	}
-	text_set_thread(reader, comm, pid, pid);
 }
 
 /* "FUNCTION+OFFSET", "0xADDRESS", or in the mode perf "ADDRESS FUNCTION+OFFSET (MODULE)". */
@@ -73,6 +53,9 @@ static int take_line(struct text_reader *reader, char *line)
 	char *text = skip_blanks(line), *opening = opening_of(text);
 	u64 count;
 
+	// An entry on one line has no stack, unless that is its whole key and empty.
+	if (opening && strstr(opening, "]:") && !string_after(opening, "[]:"))
+		return 0;
 	if (!opening && !reader->stack_line)
 		return 0; // the script's own prints, and its other maps
 	if (opening && reader->stack_line)
@@ -88,7 +71,7 @@ static int take_line(struct text_reader *reader, char *line)
 
 	const char *value = cut_closing(text);
 	if (opening || value || *text == ',')
-		take_keys(reader, text);
+		text_take_keys(reader, text, ",");
 	else if (*text)
 		add_frame(reader, text);
 	if (!value)

@@ -2,6 +2,9 @@
  * the count. */
 #include "profile/text_format.h"
 
+// DTrace indents a frame by 14 columns and a key by 2, and a count ends further right than a key.
+#define FRAME_INDENT 14
+
 static bool is_frame(const char *text)
 {
 	const char *hex = string_after(text, "0x");
@@ -12,7 +15,11 @@ static bool is_frame(const char *text)
 
 static bool is_sign(char *line)
 {
-	return is_frame(skip_blanks(line));
+	const char *text = skip_blanks(line), *blank = strrchr(text, ' ');
+
+	// With a count, that is a folded stack of one such frame.
+	return (is_frame(text) || (text - line == FRAME_INDENT && strchr(text, '`'))) &&
+	       !(blank && is_made_of(blank + 1, DIGITS));
 }
 
 static bool is_kernel(const char *module)
@@ -24,13 +31,19 @@ static bool is_kernel(const char *module)
 
 static void add_frame(struct text_reader *reader, char *text)
 {
-	const char *module = strchr(text, '`') && is_frame(text) ? strsep(&text, "`") : NULL;
+	const char *module = strchr(text, '`') ? strsep(&text, "`") : NULL;
 	u64 offset = text_cut_offset(text);
 
 	text_add_frame(reader, text_location(reader, module,
 					     module && is_kernel(module) ? IMAGE_KERNEL_GENERATED
 									 : IMAGE_UNKNOWN,
 					     text, offset));
+}
+
+/* Under the heading stands the probe that fired. */
+static bool is_probe(const struct text_reader *reader, const char *text)
+{
+	return reader->heading_line && strchr(text, ':') && (strspn(text, DIGITS) || *text == ':');
 }
 
 static int take_line(struct text_reader *reader, char *line)
@@ -46,10 +59,11 @@ static int take_line(struct text_reader *reader, char *line)
 		reader->heading_line = reader->line_number;
 		return 0;
 	}
-	if (text_count(text, &count))
+	if (text_count(text, &count) && (reader->stack_line || strlen(line) > FRAME_INDENT))
 		return text_end_stack(reader, count);
 	if (is_frame(text) ||
-	    (reader->stack_line && text != line && !is_made_of(text, DIGITS ".,"))) {
+	    (text - line >= (reader->stack_line ? 1 : FRAME_INDENT) &&
+	     !is_made_of(text, DIGITS ".,") && (reader->stack_line || !is_probe(reader, text)))) {
 		add_frame(reader, text);
 		return 0;
 	}
@@ -58,10 +72,9 @@ static int take_line(struct text_reader *reader, char *line)
 	if (reader->stack_line || text == line)
 		return text_refuse(reader, "it is neither a frame, as in 'libc.so`read+0x1f', nor "
 					   "a whole number; mend or remove it");
-	// A key before the stack, as in @[execname, ustack()]. Under the heading stands the probe
-	// that fired.
-	if (!reader->heading_line || !strchr(text, ':'))
-		text_set_thread(reader, text, 0, 0);
+	// Keys before the stack, as in @[execname, pid, ustack()].
+	if (!is_probe(reader, text))
+		text_take_keys(reader, text, " \t");
 	return 0;
 }
 

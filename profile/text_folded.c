@@ -43,9 +43,9 @@ static u32 location_of(struct text_reader *reader, char *frame)
 {
 	string_id text = profile_string(reader->sink->profile, frame);
 
-	vector_extend_to(&reader->known_frames, text + 1);
-	return reader->known_frames.items[text] =
-		       reader->known_frames.items[text] ?: parse_frame(reader, frame);
+	vector_extend_to(&reader->by_string, text + 1);
+	return reader->by_string.items[text] =
+		       reader->by_string.items[text] ?: parse_frame(reader, frame);
 }
 
 static int take_line(struct text_reader *reader, char *line)

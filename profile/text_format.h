@@ -16,8 +16,9 @@ struct text_reader {
 	u64 stacks;	     // that have been handed on
 
 	// What one format or another has to remember.
-	id_vector known_frames; // locations, by string
+	id_vector by_string; // a frame's location, or an event's first spelling
 	u64 first_time, last_address;
+	u32 innermost;	  // the first location at that address
 	bool inlined;	  // the last frame was, and gives way to an outer one at its address
 	u64 heading_line; // of DTrace's table of probes
 };
@@ -52,6 +53,10 @@ u32 text_location(struct text_reader *reader, const char *image, enum image_kind
 void text_add_frame(struct text_reader *reader, u32 location);
 void text_set_event(struct text_reader *reader, const char *name, const char *unit);
 void text_set_thread(struct text_reader *reader, const char *comm, u32 pid, u32 tid);
+
+/** Of the keys beside a stack, the first word is taken for the comm, and the first number for the
+ * PID. */
+void text_take_keys(struct text_reader *reader, const char *text, const char *separators);
 
 /** Hand on the stack as @count samples. */
 int text_end_stack(struct text_reader *reader, u64 count);

@@ -141,10 +141,13 @@ static void add_frame(struct text_reader *reader, char *text)
 	u32 location = text_location(reader, is_inlined ? NULL : image,
 				     kind_of(image ?: "", address), function, offset);
 
-	if (reader->inlined && address == reader->last_address)
+	// In a recursion the same frames come again at the same address.
+	if (reader->inlined && address == reader->last_address && location != reader->innermost) {
 		*vector_last(&reader->locations) = location;
-	else
+	} else {
 		text_add_frame(reader, location);
+		reader->innermost = location;
+	}
 	reader->inlined = is_inlined;
 	reader->last_address = address;
 }
@@ -154,14 +157,27 @@ static bool is_frame(char *text)
 	return word_is_made_of(text, HEX_DIGITS);
 }
 
-/* Without the modifiers, as in "cycles:uppp". */
+/* Without the modifiers, as in "cycles:uppp", unless they tell it from another event. */
 static void set_event(struct text_reader *reader, char *name)
 {
 	char *colon = strrchr(name, ':');
 
-	if (colon && is_made_of(colon + 1, "ukhHGpP"))
+	string_id whole = profile_string(reader->sink->profile, name);
+	bool has_modifiers = colon && is_made_of(colon + 1, "ukhHGpP");
+
+	if (has_modifiers)
 		*colon = '\0';
-	text_set_event(reader, name, string_ends_with(name, "-clock") ? "nanoseconds" : "events");
+
+	const char *unit = string_ends_with(name, "-clock") ? "nanoseconds" : "events";
+	string_id plain = profile_string(reader->sink->profile, name);
+
+	vector_extend_to(&reader->by_string, plain + 1);
+	reader->by_string.items[plain] = reader->by_string.items[plain] ?: whole;
+	if (reader->by_string.items[plain] == whole)
+		return text_set_event(reader, name, unit);
+
+	AUTO_FREE char *apart = string_format("%s:%s", name, has_modifiers ? colon + 1 : "uk");
+	text_set_event(reader, apart, unit);
 }
 
 static void begin_stack(struct text_reader *reader, const struct heading *heading)

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/decompress.h"
+#include "base/text.h"
 #include "profile/text_format.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -92,6 +93,23 @@ void text_set_thread(struct text_reader *reader, const char *comm, u32 pid, u32 
 
 	reader->sample.thread =
 		profile_add(profile, threads, process, tid, .comm = profile_string(profile, comm));
+}
+
+void text_take_keys(struct text_reader *reader, const char *text, const char *separators)
+{
+	const struct profile *profile = reader->sink->profile;
+	const char *comm = profile_text(profile, profile->threads.rows[reader->sample.thread].comm);
+	u64 pid = profile_process_of(profile, reader->sample.thread)->pid, number;
+	SCOPED(string_list) string_list keys = { 0 };
+
+	string_list_split(&keys, text, separators);
+	vector_each(key, &keys) {
+		if (text_count(*key, &number))
+			pid = pid ?: number;
+		else if (!*comm)
+			comm = *key;
+	}
+	text_set_thread(reader, comm, pid, pid);
 }
 
 int text_end_stack(struct text_reader *reader, u64 count)
@@ -245,7 +263,7 @@ int text_stacks_read(struct input *input, const struct sink *sink, struct error 
 
 	err = VISIT(sink->visitor, begin_segment, &run) ?: read_lines(&reader, text, format);
 	vector_deinit(&reader.locations);
-	vector_deinit(&reader.known_frames);
+	vector_deinit(&reader.by_string);
 	sink->reading->bytes += cursor_left(&text);
 	if (!err && !reader.stacks)
 		return fail(error, -EBADMSG,

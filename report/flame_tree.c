@@ -91,7 +91,7 @@ static u32 add_owner(struct adder *adder, u32 parent, string_id owner)
 		return parent;
 	if (parent)
 		return add_group(adder->tree, parent, view_text(adder->view, owner));
-	vector_extend_to(&adder->owner_boxes, owner + 1);
+	vector_extend_to(&adder->owner_boxes, (size_t)owner + 1);
 	return adder->owner_boxes.items[owner] =
 		       adder->owner_boxes.items[owner]
 			       ?: add_group(adder->tree, 0, view_text(adder->view, owner));

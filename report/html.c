@@ -81,12 +81,41 @@ static void widen_cells(struct html *html)
 	}
 }
 
+/* Make room for the moment so many microseconds into the run, and return its time from the origin.
+ */
+static s64 take_in(struct html *html, u64 elapsed)
+{
+	s64 time = (s64)(html->began + elapsed * MICROSECOND - html->origin) % (INT64_MAX / 4);
+
+	html->first = MIN(html->first, time);
+	html->last = MAX(html->last, time);
+	while ((html->last - html->first) / html->cell_length >= MAX_CELLS)
+		widen_cells(html);
+	return time;
+}
+
+/* A stall at the start or the end of a run has no samples to mark it. */
+static void take_in_if_chosen(struct html *html, u64 elapsed)
+{
+	if (selection_duration(&(*html->view)->options->selection,
+			       html->began + elapsed * MICROSECOND, 1,
+			       vector_last(&(*html->view)->runs)->origin))
+		take_in(html, elapsed);
+}
+
 static int begin_segment(void *context, const struct run *run)
 {
 	struct html *html = context;
 
 	html->began = run->began;
 	html->origin = html->origin ?: run->began;
+	take_in_if_chosen(html, 0);
+	return 0;
+}
+
+static int take_remark(void *context, const struct remark *remark)
+{
+	take_in_if_chosen(context, remark->time);
 	return 0;
 }
 
@@ -94,12 +123,8 @@ static int take_sample(void *context, const struct sample *sample)
 {
 	struct html *html = context;
 	const struct view *view = *html->view;
-	s64 time = (s64)(html->began + sample->time * MICROSECOND - html->origin) % (INT64_MAX / 4);
+	s64 time = take_in(html, sample->time);
 
-	html->first = MIN(html->first, time);
-	html->last = MAX(html->last, time);
-	while ((html->last - html->first) / html->cell_length >= MAX_CELLS)
-		widen_cells(html);
 	add_slice(html, &(struct slice){ divide_down(time, html->cell_length), view->last_tally,
 					 sample->thread, view_cost_of(view, sample) });
 	return 0;
@@ -107,7 +132,7 @@ static int take_sample(void *context, const struct sample *sample)
 
 struct visitor html_listener(struct html *html)
 {
-	return (struct visitor){ html, begin_segment, .sample = take_sample };
+	return (struct visitor){ html, begin_segment, take_sample, .remark = take_remark };
 }
 
 static json_t *list_events(const struct view *view)

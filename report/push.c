@@ -162,7 +162,7 @@ static int explain(const struct sender *sender, const struct http_reply *reply, 
 	} else if (reply->status == 400 || reply->status == STATUS_REJECTED) {
 		fix = "check --name and --label, and send a recording that is over an hour old "
 		      "with --now";
-		err = -EBADMSG;
+		err = -EPROTO;
 	}
 	return fail(error, err, "%s answered %ld (%s); %s", sender->options->url, reply->status,
 		    reply->text, fix);
@@ -207,7 +207,7 @@ static int send_stacks(const struct sender *sender, const struct view *view, con
 			continue;
 		}
 		if (err)
-			return err == -EFBIG ? -EBADMSG : err;
+			return err == -EFBIG ? -EPROTO : err;
 		tallies += request.count;
 		count -= request.count;
 		progress->stacks_done += request.count;

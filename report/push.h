@@ -33,7 +33,7 @@ struct push_progress {
 	void *context;
 };
 
-/** Tries each request @attempts times. -EAGAIN if a later try may work, -EBADMSG if the server
+/** Tries each request @attempts times. -EAGAIN if a later try may work, -EPROTO if the server
  * never will take it. */
 int push_view(const struct view *view, const struct push_options *options, u32 attempts,
 	      struct push_progress *progress, struct error *error);

@@ -229,9 +229,13 @@ static int read_any_format(struct loader *loader, int fd, const char *name, stru
 	SCOPED(input) struct input input;
 	int err = input_init(&input, fd, name, error);
 
-	// A full disk can leave a file of a series without even its header.
-	if (!err && view->options->is_series && input.head.count < INPUT_HEAD_SIZE)
+	// A full disk can leave a file of a series without a header, and a power cut one of zeroes.
+	if (!err && view->options->is_series &&
+	    (input.head.count < INPUT_HEAD_SIZE || !reader_recognizes(&input))) {
+		if (input.head.count == INPUT_HEAD_SIZE)
+			note(view->notes, "%s is damaged from its start, and is left out", name);
 		return 0;
+	}
 	if (err || reader_recognizes(&input))
 		return err ?: reader_read(&input, &sink, error);
 	err = view->options->import ? view->options->import(&input, view->options, &sink, error)

@@ -34,6 +34,21 @@ static const struct symbol *function_at(const struct symbol_table *symbols, u64 
 	return NULL;
 }
 
+/* A switch jumps into the middle of a function. */
+static bool is_switch(const struct binary *binary, const struct symbol_table *symbols,
+		      const struct branch *branch)
+{
+	u64 first = 0;
+	const struct symbol *function =
+		branch->kind == BRANCH_BY_TABLE &&
+				binary_read(binary, branch->target, &first, sizeof(first))
+			? symbol_table_find(symbols, first)
+			: NULL;
+
+	return function &&
+	       (function->start != first || strstr(symbol_name(symbols, function), ".cold"));
+}
+
 bool exits_find(const struct binary *binary, const struct symbol_table *symbols, u64 start,
 		function_exit_vector *ret)
 {
@@ -57,10 +72,18 @@ bool exits_find(const struct binary *binary, const struct symbol_table *symbols,
 				table_intern(&functions.base, &next);
 			else if (branch->kind == BRANCH_SOMETIMES)
 				return false; // a probe there could not tell whether it leaves
-			else
+			else if (!is_switch(binary, symbols, branch))
 				vector_push(ret,
 					    { branch->address, branch->kind != BRANCH_RETURN });
 		}
 	}
 	return first;
+}
+
+bool exits_have_tail_call(const function_exit_vector *exits)
+{
+	vector_each(exit, exits)
+		if (exit->is_tail_call)
+			return true;
+	return false;
 }

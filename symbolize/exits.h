@@ -1,8 +1,9 @@
 /*
  * The instructions by which a function returns.
  *
- * The kernel's return probes replace the return address on the stack, and an exception that meets
- * one ends the program. Ordinary probes on these instructions change nothing.
+ * The kernel's return probes replace the return address on the stack, and an exception or a
+ * switch of coroutines that meets one ends the program. Ordinary probes on these instructions
+ * change nothing.
  */
 #pragma once
 
@@ -22,12 +23,14 @@ typedef VECTOR(struct function_exit) function_exit_vector;
  */
 bool exits_find(const struct binary *binary, const struct symbol_table *symbols, u64 start,
 		function_exit_vector *ret);
+bool exits_have_tail_call(const function_exit_vector *exits);
 
 enum branch_kind {
 	BRANCH_RETURN,
 	BRANCH_ALWAYS,
 	BRANCH_SOMETIMES,
-	BRANCH_INDIRECT, // and not through the table of a switch
+	BRANCH_INDIRECT, // and not that of a switch
+	BRANCH_BY_TABLE, // at its target, which may be either
 };
 
 struct branch {

@@ -15,7 +15,7 @@ struct capstone {
 	LIBRARY_FUNCTION(cs_close);
 };
 
-/* "jmp *TABLE(,%reg,8)", or in code that can lie anywhere, an addition and then "jmp *%reg". */
+/* In code that can lie anywhere: an addition, and then "jmp *%reg". */
 static bool is_switch(const cs_insn *jump, size_t before)
 {
 	size_t length = strlen(jump->op_str);
@@ -25,13 +25,15 @@ static bool is_switch(const cs_insn *jump, size_t before)
 		    strncmp(jump[-back].op_str, jump->op_str, length) == 0 &&
 		    string_after(jump[-back].op_str + length, ", r"))
 			return true;
-	return strstr(jump->op_str, "*8 + 0x") && !strstr(jump->op_str, " + r");
+	return false;
 }
 
 static void add_if_branch(const cs_insn *instruction, size_t before, branch_vector *ret)
 {
 	const char *blank = strrchr(instruction->mnemonic, ' '); // after a prefix such as bnd
 	const char *mnemonic = blank ? blank + 1 : instruction->mnemonic;
+	const char *table =
+		strstr(instruction->op_str, " + r") ? NULL : strstr(instruction->op_str, "*8 + 0x");
 	char *end;
 	u64 target = strtoull(instruction->op_str, &end, 16);
 
@@ -41,6 +43,9 @@ static void add_if_branch(const cs_insn *instruction, size_t before, branch_vect
 		vector_push(ret,
 			    { instruction->address, target,
 			      string_equal(mnemonic, "jmp") ? BRANCH_ALWAYS : BRANCH_SOMETIMES });
+	else if (mnemonic[0] == 'j' && table)
+		vector_push(ret, { instruction->address,
+				   strtoull(table + strlen("*8 + "), NULL, 16), BRANCH_BY_TABLE });
 	else if (mnemonic[0] == 'j' && !is_switch(instruction, before))
 		vector_push(ret, { instruction->address, .kind = BRANCH_INDIRECT });
 }
@@ -56,8 +61,9 @@ static bool is_consistent(const cs_insn *instructions, size_t count, u64 end,
 	} all = { instructions, count };
 
 	vector_each(branch, branches) {
-		const cs_insn *target =
-			branch->target < end ? vector_floor(&all, address, branch->target) : NULL;
+		const cs_insn *target = branch->kind != BRANCH_BY_TABLE && branch->target < end
+						? vector_floor(&all, address, branch->target)
+						: NULL;
 
 		if (target && branch->target && target->address != branch->target)
 			return false;

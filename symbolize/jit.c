@@ -3,9 +3,7 @@
 #include <ctype.h>
 
 #define PAGE_BITS 12
-#define MAX_FUNCTION_SIZE (16 * MIB)
-#define MAX_NAMES_SIZE (128 * MIB)
-#define MAX_LINKS (4 * (size_t)JIT_MAX_FUNCTIONS)
+#define MAX_FUNCTION_SIZE MIB
 
 #define DUMP_MAGIC 0x4a695444
 #define DUMP_HEADER_SIZE 40
@@ -17,9 +15,9 @@ enum {
 	DUMP_CODE_MOVE,
 };
 
-void jit_code_init(struct jit_code *code)
+void jit_code_init(struct jit_code *code, size_t memory_limit)
 {
-	*code = (struct jit_code){ .pages.base = MAP_OF(struct jit_page, page) };
+	*code = (struct jit_code){ memory_limit, .pages.base = MAP_OF(struct jit_page, page) };
 }
 
 void jit_code_deinit(struct jit_code *code)
@@ -37,8 +35,10 @@ static void add(struct jit_code *code, u64 start, u64 size, const char *name, u6
 {
 	if (!size || size > MAX_FUNCTION_SIZE || start + size < start || !*name)
 		return;
-	if (code->functions.count == JIT_MAX_FUNCTIONS || code->names.count > MAX_NAMES_SIZE ||
-	    code->links.count > MAX_LINKS)
+	if (code->functions.count * sizeof(struct jit_function) + code->names.count +
+		    code->pages.count * sizeof(struct jit_page) +
+		    code->links.count * sizeof(struct jit_link) >
+	    code->memory_limit)
 		jit_code_deinit(code);
 	vector_push(&code->functions, { start, not_before, since, size, code->names.count });
 	buffer_add(&code->names, name, strlen(name) + 1);

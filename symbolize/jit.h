@@ -10,7 +10,6 @@
 #include "base/cursor.h"
 #include "base/table.h"
 
-#define JIT_MAX_FUNCTIONS 1000000
 #define JIT_MAX_LINE (64 * KIB)
 
 struct jit_function {
@@ -31,13 +30,14 @@ struct jit_link {
 };
 
 struct jit_code {
+	size_t memory_limit;
 	VECTOR(struct jit_function) functions;
 	byte_buffer names;
 	TABLE(struct jit_page) pages;
 	VECTOR(struct jit_link) links;
 };
 
-void jit_code_init(struct jit_code *code);
+void jit_code_init(struct jit_code *code, size_t memory_limit);
 
 /** It is empty and usable afterwards. */
 void jit_code_deinit(struct jit_code *code);

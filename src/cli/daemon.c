@@ -382,9 +382,13 @@ static int start(const struct request *given, const char *folder)
 		return serve(folder, -1);
 	if (set_going(folder, &was_running, &error) == 0) {
 		cli_say("%s; 'opsample report --symbols --since 10m' reads %s",
-			was_running ? "the daemon is recording with these settings now"
-				    : "the daemon is recording",
+			was_running ? "the daemon has these settings now"
+				    : "the daemon has started",
 			folder);
+		if (was_running && merged.push.url && !merged.push.credentials_file &&
+		    getenv(PUSH_CREDENTIALS_VARIABLE))
+			cli_say("it keeps the environment that it began with, so new credentials "
+				"there need a restart");
 		return EXIT_SUCCESS;
 	}
 	cli_fail(&error);

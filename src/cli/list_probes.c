@@ -126,15 +126,13 @@ int list_probes(u32 pid, const char *const *words)
 	int err = 0;
 
 	// A lone word that names no program is a pattern for the kernel.
-	if (*words && !pid && string_equal(*words, "kernel"))
-		words++;
-	else if (*words && !pid &&
-		 !(err = strpbrk(*words, "*?[")
-				 ? -ENOENT
-				 : programs_find(&programs, *words, &program, &error)))
-		words++;
-	if (err && !strpbrk(*words, "*?[") && (words[1] || strchr(*words, '/')))
-		return cli_fail(&error);
+	if (*words && !pid && !strpbrk(*words, "*?[")) {
+		if (string_equal(*words, "kernel") ||
+		    !(err = programs_find(&programs, *words, &program, &error)))
+			words++;
+		else if (words[1] || strchr(*words, '/'))
+			return cli_fail(&error);
+	}
 	if (*words && words[1])
 		return cli_usage(&list_command,
 				 "write 'opsample list probes [PROGRAM | --pid PID] [PATTERN]'");

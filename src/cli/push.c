@@ -46,8 +46,9 @@ struct request {
 /* What has been sent of a daemon's files: all before @from, and so many stacks from there to
  * @until. */
 struct mark {
-	char *path;
+	int fd;
 	u64 from, until, stacks_done;
+	u64 first_file; // those before it are from before the clock was set back
 };
 
 static void request_deinit(struct request *request)
@@ -122,39 +123,59 @@ static int push_all(struct request *request)
 
 static void mark_deinit(struct mark *mark)
 {
-	free(mark->path);
+	close_fd(&mark->fd);
 }
 
 /* In place and at one length, so that it works on a full disk too. */
 static void save_mark(const struct mark *mark)
 {
-	AUTO_CLOSE int fd =
-		open(mark->path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
-
-	if (fd < 0 || dprintf(fd, "%020" PRIu64 " %020" PRIu64 " %020" PRIu64 "\n", mark->from,
-			      mark->until, mark->stacks_done) < 0)
-		cli_say("cannot write %s: %m; what was sent may be sent again", mark->path);
+	lseek(mark->fd, 0, SEEK_SET);
+	if (dprintf(mark->fd, "%020" PRIu64 " %020" PRIu64 " %020" PRIu64 " %020" PRIu64 "\n",
+		    mark->from, mark->until, mark->stacks_done, mark->first_file) < 0)
+		cli_say("cannot note what has been sent: %m; it may be sent again");
 }
 
-static struct mark load_mark(const char *folder, u64 end)
+/* Waits for any other pusher. */
+static int mark_init(struct mark *mark, const char *folder, struct error *error)
 {
-	struct mark mark = { .path = string_format("%s/pushed", folder) };
-	AUTO_FREE char *text = kernel_file_text("%s", mark.path);
-	char *at = text;
+	AUTO_FREE char *path = string_format("%s/pushed", folder);
+	AUTO_VECTOR byte_buffer text = { 0 };
+
+	*mark = (struct mark){ .fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
+					  S_IRUSR | S_IWUSR) };
+	if (mark->fd < 0 || lockf(mark->fd, F_LOCK, 0))
+		return output_file_explain(-errno, path, error);
+	file_read_all(mark->fd, KIB, &text);
+
+	char *at = buffer_text(&text);
+	mark->from = strtoull(at, &at, 10);
+	mark->until = strtoull(at, &at, 10);
+	mark->stacks_done = strtoull(at, &at, 10);
+	mark->first_file = strtoull(at, &at, 10);
+	return 0;
+}
+
+static void move_mark(struct mark *mark, u64 from)
+{
+	*mark = (struct mark){ mark->fd, from, .first_file = mark->first_file };
+}
+
+static void fit_mark(struct mark *mark, const series *files, u64 end)
+{
 	u64 oldest = end - PUSH_MAX_AGE + AGE_MARGIN;
 
-	if (at) {
-		mark.from = strtoull(at, &at, 10);
-		mark.until = strtoull(at, &at, 10);
-		mark.stacks_done = strtoull(at, &at, 10);
+	if (mark->first_file > vector_last(files)->number) // after a reset
+		mark->first_file = 0;
+	if (mark->from > end) {
+		mark->first_file = vector_last(files)->number;
+		move_mark(mark, MIN(vector_last(files)->began, end));
 	}
-	if (mark.from && mark.from < oldest)
+	if (mark->from && mark->from < oldest)
 		cli_say("%" PRIu64
 			" s of profiles have grown too old for the server, and are not sent",
-			(oldest - mark.from) / SECOND);
-	if (mark.from < oldest || mark.from > end) // the latter when the clock has been set back
-		mark = (struct mark){ mark.path, .from = MIN(MAX(mark.from, oldest), end) };
-	return mark;
+			(oldest - mark->from) / SECOND);
+	if (mark->from < oldest)
+		move_mark(mark, oldest);
 }
 
 static void take_advance(void *context, const struct push_progress *progress)
@@ -165,7 +186,7 @@ static void take_advance(void *context, const struct push_progress *progress)
 	save_mark(mark);
 }
 
-static int push_slice(const struct request *request, const series *files, struct mark *mark)
+static int push_slice(const struct request *request, series files, struct mark *mark)
 {
 	struct push_progress progress = { mark->from, mark->until - mark->from, mark->stacks_done,
 					  .advanced = take_advance, .context = mark };
@@ -174,7 +195,9 @@ static int push_slice(const struct request *request, const series *files, struct
 	AUTO(view) struct view *view = NULL;
 	struct error error;
 
-	series_choose(files, mark->from, mark->until, &paths);
+	while (files.count && files.items[0].number < mark->first_file)
+		files = (series){ files.items + 1, .count = files.count - 1 };
+	series_choose(&files, mark->from, mark->until, &paths);
 	options.inputs = paths;
 	options.is_series = options.may_be_empty = true;
 	options.selection.since = mark->from;
@@ -185,7 +208,7 @@ static int push_slice(const struct request *request, const series *files, struct
 		err = push_view(view, &request->push, 1, &progress, &error);
 	if (err)
 		cli_fail(&error);
-	return err && err != -EBADMSG ? EXIT_FAILURE : GO_ON;
+	return err && err != -EPROTO ? EXIT_FAILURE : GO_ON;
 }
 
 /* Slice by slice, so that the server gets each with its own time. One that it rejects is passed
@@ -194,21 +217,25 @@ static int push_news(const struct request *request)
 {
 	AUTO_FREE char *usual = series_default_folder();
 	const char *folder = request->common.session_dir ?: usual;
-	u64 end = clock_now(CLOCK_REALTIME) - WRITING_DELAY;
-	SCOPED(mark) struct mark mark = load_mark(folder, end);
+	SCOPED(mark) struct mark mark = { .fd = -1 };
+	struct error error;
 	SCOPED(series) series files = { 0 };
 
+	if (mark_init(&mark, folder, &error))
+		return cli_fail(&error);
+
+	u64 end = clock_now(CLOCK_REALTIME) - WRITING_DELAY;
 	if (series_list(folder, &files) || !files.count) {
-		cli_say("%s has no recordings of a daemon; start one with 'opsample daemon start'",
-			folder);
-		return EXIT_FAILURE;
+		cli_say("%s has no recordings of a daemon, so there is nothing to send", folder);
+		return EXIT_SUCCESS;
 	}
+	fit_mark(&mark, &files, end);
 	while (mark.from < end) {
 		if (!mark.stacks_done)
 			mark.until = MIN(mark.from + SLICE, end);
-		if (push_slice(request, &files, &mark) != GO_ON)
+		if (push_slice(request, files, &mark) != GO_ON)
 			return EXIT_FAILURE;
-		mark = (struct mark){ mark.path, .from = MAX(mark.until, mark.from + 1) };
+		move_mark(&mark, MAX(mark.until, mark.from + 1));
 		save_mark(&mark);
 	}
 	return EXIT_SUCCESS;

@@ -10,6 +10,7 @@ struct signature {
 	const char *name;
 	u8 arguments[ALLOCATION_VALUES];
 	bool may_throw;
+	bool is_named; // by the user, so nothing is known of it
 };
 
 // clang-format off
@@ -131,45 +132,64 @@ static struct site site_for(u32 number, enum site_role role, enum return_place p
 	return site;
 }
 
-/* Where it jumps to another library, that is to a function with probes of its own. */
-static void add_throwing(struct site_finder *finder, u32 number, struct program *program,
-			 const struct entry *entry)
+/* Where a known one jumps to another library, that is to a function with probes of its own. */
+static void add_at_exits(struct site_finder *finder, u32 number, struct program *program,
+			 const struct entry *entry, const function_exit_vector *exits)
 {
-	AUTO_VECTOR function_exit_vector exits = { 0 };
+	bool is_named = entry->signature->is_named;
+	// Two probes on one instruction run in no fixed order, so one does the work of both.
+	bool is_one_jump =
+		is_named && exits->count == 1 && exits->items[0].address == entry->address;
 
-	if (!exits_find(program->binary, program_symbols(program), entry->address, &exits)) {
-		note(finder->notes,
-		     "the returns of an allocating function in %s cannot be found (on x86-64 that "
-		     "takes libcapstone), so it counts only where it calls malloc",
-		     program->path);
-		return;
-	}
-	sites_add_at(finder, site_for(number, ROLE_ALLOCATE, AT_INSTRUCTION, entry->signature),
+	sites_add_at(finder,
+		     site_for(number, ROLE_ALLOCATE, is_one_jump ? AT_TAIL_CALL : AT_INSTRUCTION,
+			      entry->signature),
 		     program, entry->address);
-	vector_each(exit, &exits)
-		if (!exit->is_tail_call)
-			sites_add_at(finder, site_for(number, ROLE_ALLOCATED, AT_INSTRUCTION, NULL),
+	vector_each(exit, exits)
+		if (!is_one_jump && (!exit->is_tail_call || is_named))
+			sites_add_at(finder,
+				     site_for(number, ROLE_ALLOCATED,
+					      exit->is_tail_call ? AT_TAIL_CALL : AT_INSTRUCTION,
+					      NULL),
 				     program, exit->address);
 }
 
-static void add_entry(struct allocators *allocators, struct site_finder *finder,
-		      struct program *program, const struct entry *entry)
+/* The kernel's return probe costs less, and is safe on a function that neither throws nor switches
+ * stacks. */
+static void add_with_trampoline(struct site_finder *finder, u32 number, struct program *program,
+				const struct entry *entry)
 {
-	u32 number = allocators->found.count;
 	struct site returned = site_for(number, ROLE_ALLOCATED, AT_TRAMPOLINE, NULL);
 
-	if (entry->signature->may_throw) {
-		add_throwing(finder, number, program, entry);
-	} else if (entry->signature->arguments[ALLOCATION_SIZE]) {
-		returned.kind = SITE_URETPROBE;
-		sites_add_at(finder,
-			     site_for(number, ROLE_ALLOCATE, AT_TRAMPOLINE, entry->signature),
-			     program, entry->address);
-		sites_add_at(finder, returned, program, entry->address);
-	} else if (allocators->follows_frees) {
-		sites_add_at(finder, site_for(0, ROLE_FREE, AT_INSTRUCTION, entry->signature),
-			     program, entry->address);
+	returned.kind = SITE_URETPROBE;
+	sites_add_at(finder, site_for(number, ROLE_ALLOCATE, AT_TRAMPOLINE, entry->signature),
+		     program, entry->address);
+	sites_add_at(finder, returned, program, entry->address);
+}
+
+/* Returns false if it cannot be probed safely. */
+static bool add_entry(struct allocators *allocators, struct site_finder *finder,
+		      struct program *program, const struct entry *entry)
+{
+	const struct signature *signature = entry->signature;
+	AUTO_VECTOR function_exit_vector exits = { 0 };
+	bool needs_exits = signature->may_throw || signature->is_named;
+
+	if (!signature->arguments[ALLOCATION_SIZE]) {
+		if (allocators->follows_frees)
+			sites_add_at(finder, site_for(0, ROLE_FREE, AT_INSTRUCTION, signature),
+				     program, entry->address);
+		return true;
 	}
+
+	bool has_exits =
+		(needs_exits || allocators->spares_stacks) &&
+		exits_find(program->binary, program_symbols(program), entry->address, &exits);
+	if (has_exits && (needs_exits || !exits_have_tail_call(&exits)))
+		add_at_exits(finder, allocators->found.count, program, entry, &exits);
+	else if (!needs_exits)
+		add_with_trampoline(finder, allocators->found.count, program, entry);
+	return has_exits || !needs_exits;
 }
 
 bool allocators_add_known(struct allocators *allocators, struct site_finder *finder,
@@ -186,8 +206,14 @@ bool allocators_add_known(struct allocators *allocators, struct site_finder *fin
 		note(finder->notes, "%s", unfit.text);
 		return false;
 	}
+	bool has_all = true;
 	table_each(entry, &survey.entries)
-		add_entry(allocators, finder, program, entry);
+		has_all &= add_entry(allocators, finder, program, entry);
+	if (!has_all)
+		note(finder->notes,
+		     "the returns of C++'s new in %s cannot be found (on x86-64 that takes "
+		     "libcapstone), so it counts only where it calls malloc",
+		     program->path);
 	vector_push(&allocators->found,
 		    { .description =
 			      string_format("%s in %s", survey.name ?: "malloc", program->path) });
@@ -232,13 +258,13 @@ int allocators_add_named(struct allocators *allocators, struct site_finder *find
 
 	err = sites_find_function(program, function, &starts, error);
 	vector_each(start, &starts) {
-		// Nothing is known of it, so the kernel's return probe is only for a target without
-		// exceptions.
-		struct signature signature = { function,
-					       { size_argument },
-					       programs_may_unwind(finder->programs) };
+		struct signature signature = { function, { size_argument }, .is_named = true };
 
-		add_entry(allocators, finder, program, &(struct entry){ *start, &signature });
+		if (!add_entry(allocators, finder, program, &(struct entry){ *start, &signature }))
+			err = fail(error, -ENOTSUP,
+				   "the returns of %s cannot be found in its code (on x86-64 that "
+				   "takes libcapstone); count its calls with --probe",
+				   function);
 	}
 	vector_push(&allocators->found,
 		    { .description = string_format("%s in %s", function, program->path) });

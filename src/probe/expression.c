@@ -163,9 +163,14 @@ static int parse_argument(struct scanner *scanner, u32 *ret)
 	u64 number =
 		digits && !digits[strspn(digits, "0123456789")] ? strtoull(digits, NULL, 10) : 0;
 
-	vector_each(parameter, &probe->parameters)
-		if (string_equal(*parameter, name))
+	int size = 0;
+
+	vector_each(parameter, &probe->parameters) {
+		if (string_equal(parameter->name, name)) {
 			number = parameter - probe->parameters.items + 1;
+			size = parameter->size;
+		}
+	}
 	if (probe->kind == PROBE_TRACEPOINT)
 		return scanner_fail(scanner, "expected args->FIELD, a number or a string; "
 					     "'opsample list probes' shows the fields");
@@ -173,8 +178,11 @@ static int parse_argument(struct scanner *scanner, u32 *ret)
 		return scanner_fail(scanner, "expected arg1 to arg12, retval, $pid, $tgid, $uid, "
 					     "$gid, $cpu, a number or a string");
 	scanner->at += strlen(name);
-	return add_input(scanner, (struct probe_input){ INPUT_ARGUMENT, .argument = number - 1 },
-			 start, ret);
+	int err = add_input(scanner, (struct probe_input){ INPUT_ARGUMENT, .argument = number - 1 },
+			    start, ret);
+	if (!err && size)
+		*ret = add_node(scanner, (struct probe_node){ NODE_CAST, size, .left = *ret });
+	return err;
 }
 
 static int parse_name(struct scanner *scanner, u32 *ret)
@@ -215,8 +223,7 @@ static int parse_name(struct scanner *scanner, u32 *ret)
 	return add_input(scanner, (struct probe_input){ INPUT_FIELD, .field = field }, start, ret);
 }
 
-/* After '('. Returns the type's size, negative if it is signed, or 0 if this is no cast. */
-static int accept_type(struct scanner *scanner)
+int scanner_type(struct scanner *scanner)
 {
 	static const struct {
 		const char *word;
@@ -280,7 +287,7 @@ static int parse_prefixed(struct scanner *scanner, enum node_kind kind, s64 numb
 
 	*ret = add_node(scanner,
 			(struct probe_node){ kind, number, .left = kind == NODE_CAST ? operand : 0,
-					     .right = operand });
+					     .right = kind == NODE_CAST ? 0 : operand });
 	return err;
 }
 
@@ -297,7 +304,7 @@ static int parse_operand(struct scanner *scanner, u32 *ret)
 		err = parse_constant(scanner, ret);
 	else if (!scanner_accept(scanner, "("))
 		err = parse_name(scanner, ret);
-	else if ((size = accept_type(scanner)))
+	else if ((size = scanner_type(scanner)))
 		err = parse_prefixed(scanner, NODE_CAST, size, ret);
 	else
 		err = expression_parse(scanner, ret) ?: expect(scanner, ")");
@@ -429,4 +436,16 @@ s64 expression_number(const struct probe *probe, u32 id, const struct probe_valu
 	default:
 		return node->number;
 	}
+}
+
+bool expression_is_known(const struct probe *probe, u32 id, const struct probe_values *values)
+{
+	const struct probe_node *node = &probe->nodes.items[id];
+
+	if (!id || !values->unknown)
+		return true;
+	if (node->kind == NODE_INPUT)
+		return !(values->unknown & 1U << node->number);
+	return expression_is_known(probe, node->left, values) &&
+	       expression_is_known(probe, node->right, values);
 }

@@ -19,12 +19,17 @@ int scanner_fail(const struct scanner *scanner, const char *problem);
 /** Read a string in double quotes. The caller frees it. */
 int scanner_string(struct scanner *scanner, char **ret);
 
+/** Read a type and the ')' after it. Returns its size, negative if it is signed, or 0 if there is
+ * none. */
+int scanner_type(struct scanner *scanner);
+
 int expression_parse(struct scanner *scanner, u32 *ret);
 
 /** Have what @node points to read as text. @start is where it was written. */
 int expression_want_string(struct scanner *scanner, u32 node, const char *start);
 
 s64 expression_number(const struct probe *probe, u32 node, const struct probe_values *values);
+bool expression_is_known(const struct probe *probe, u32 node, const struct probe_values *values);
 
 /** Of a node that expression_want_string() has accepted, or NULL. */
 const char *expression_string(const struct probe *probe, u32 node,

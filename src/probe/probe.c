@@ -26,7 +26,9 @@ static void probe_deinit(struct probe *probe)
 	free(probe->library);
 	free(probe->provider);
 	free(probe->name);
-	string_list_deinit(&probe->parameters);
+	vector_each(parameter, &probe->parameters)
+		free(parameter->name);
+	vector_deinit(&probe->parameters);
 	vector_each(input, &probe->inputs)
 		free(input->field);
 	vector_deinit(&probe->inputs);
@@ -110,7 +112,10 @@ static void parse_signature(struct scanner *scanner)
 
 		while (name > *declaration && (isalnum((u8)name[-1]) || name[-1] == '_'))
 			name--;
-		vector_push(&scanner->probe->parameters, string_copy(name));
+		AUTO_FREE char *cast =
+			string_format("%.*s)", (int)(name - *declaration), *declaration);
+		vector_push(&scanner->probe->parameters,
+			    { string_copy(name), scanner_type(&(struct scanner){ .at = cast }) });
 	}
 	scanner->at = start + length + 1;
 }
@@ -225,7 +230,8 @@ int probe_add(probe_vector *probes, const char *spec, struct error *error)
 
 bool probe_accepts(const struct probe *probe, const struct probe_values *values)
 {
-	return !probe->filter || expression_number(probe, probe->filter, values);
+	return !probe->filter || !expression_is_known(probe, probe->filter, values) ||
+	       expression_number(probe, probe->filter, values);
 }
 
 /* The bits of a float fit in half a word, where those of a double next to never do. */
@@ -243,14 +249,12 @@ static double real_of(u64 bits)
 static char *convert(const struct probe *probe, const struct probe_piece *piece,
 		     const struct probe_values *values)
 {
-	const struct probe_node *node = &probe->nodes.items[piece->node];
 	u64 value = expression_number(probe, piece->node, values);
 	char conversion = piece->conversion;
 	AUTO_FREE char *format = string_format(
 		"%s%s%c", piece->flags, strchr("diuxXo", conversion) ? "ll" : "", conversion);
 
-	if (values->lacks_result && node->kind == NODE_INPUT &&
-	    probe->inputs.items[node->number].kind == INPUT_RESULT)
+	if (!expression_is_known(probe, piece->node, values))
 		return string_copy("?");
 	switch (conversion) {
 	case 's':

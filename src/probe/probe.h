@@ -57,13 +57,18 @@ struct probe_piece {
 	u32 node;
 };
 
+struct probe_parameter {
+	char *name;
+	int size; // as for NODE_CAST, or 0 for a type that is not known
+};
+
 struct probe {
 	char *spec; // all of it, as it was typed
 	enum probe_kind kind;
 	char *library;	// empty for the kernel; a tracepoint's category
 	char *provider; // or NULL for any
 	char *name;
-	string_list parameters; // the names that a signature gives the arguments
+	VECTOR(struct probe_parameter) parameters; // from a signature
 
 	VECTOR(struct probe_input) inputs;
 	VECTOR(struct probe_node) nodes; // the first is none
@@ -87,7 +92,7 @@ int probe_fail_at(const struct probe *probe, size_t column, const char *problem,
 struct probe_values {
 	u64 numbers[BPF_MAX_VALUES];
 	const char *strings[BPF_MAX_VALUES]; // NULL where one could not be read
-	bool lacks_result;
+	u32 unknown;			     // a bit for each number that is not known
 	u32 pid, tid, cpu;
 
 	/** For %K and %U. The caller frees the result. */
@@ -95,6 +100,7 @@ struct probe_values {
 	void *context;
 };
 
+/** A filter on something unknown lets the hit through. */
 bool probe_accepts(const struct probe *probe, const struct probe_values *values);
 
 /** The caller frees the result. */

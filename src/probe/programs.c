@@ -135,6 +135,20 @@ void programs_add_process(struct programs *programs, u32 pid)
 				&(struct process_reader){ programs, threads.items[i] });
 }
 
+/* Even for a listing, the dynamic linker runs the auditing libraries that a file asks for. */
+static bool asks_for_audit(struct binary *binary)
+{
+	const GElf_Phdr *dynamic = binary_segment(binary, PT_DYNAMIC);
+	Elf64_Dyn entry;
+
+	for (u64 at = dynamic->p_vaddr; binary_read(binary, at, &entry, sizeof(entry)) &&
+					entry.d_tag != DT_AUDIT && entry.d_tag != DT_DEPAUDIT;
+	     at += sizeof(entry))
+		if (entry.d_tag == DT_NULL)
+			return false;
+	return true;
+}
+
 /* As ldd does it, but always with our own dynamic linker, so that nothing of @program runs. */
 static void add_needed(struct programs *programs, const struct program *program)
 {
@@ -144,7 +158,7 @@ static void add_needed(struct programs *programs, const struct program *program)
 	Dl_info linker;
 	pid_t child;
 
-	if (!binary_segment(program->binary, PT_DYNAMIC) ||
+	if (!binary_segment(program->binary, PT_DYNAMIC) || asks_for_audit(program->binary) ||
 	    !dladdr((void *)getauxval(AT_BASE), &linker) ||
 	    child_start((const char *[]){ linker.dli_fname, "--list", program->path, NULL },
 			(int[]){ -1, listing, listing, -1 }, &child))
@@ -228,7 +242,9 @@ void programs_add_command(struct programs *programs, const char *const *command)
 			program = strstr(word, ".so")
 					  ? add_library(programs, word)
 					  : add_first_match(programs, getenv("PATH"), word);
-		if (program && programs->all.count > count)
+		// A file that cannot be run is the command's data, and may be anybody's.
+		if (program && programs->all.count > count &&
+		    (access(program->path, X_OK) == 0 || strstr(word, ".so")))
 			add_needed(programs, program);
 	}
 	add_library(programs, "libc.so.6");
@@ -307,19 +323,6 @@ bool program_find_object(struct program *program, const char *name, u64 *ret)
 	elf_symbols_each(program->binary, program->debug, note_if_named, &search);
 	*ret = search.address;
 	return search.address;
-}
-
-bool programs_may_unwind(struct programs *programs)
-{
-	struct section section;
-
-	// The C library has tables only for cancelled threads; every user of exceptions has some
-	// too.
-	vector_each(program, &programs->all)
-		if (!has_name(*program, "c") &&
-		    binary_find_section((*program)->binary, ".gcc_except_table", &section))
-			return true;
-	return programs->may_be_any;
 }
 
 const struct symbol_table *program_symbols(struct program *program)

@@ -22,7 +22,6 @@ struct program {
 struct programs {
 	VECTOR(struct program *) all;
 	TABLE(struct file_identity) dropped;
-	bool may_be_any; // the target can run more than these, as the whole system does
 };
 
 void programs_deinit(struct programs *programs);
@@ -45,9 +44,6 @@ void programs_drop_last(struct programs *programs);
  * system's. */
 int programs_find(struct programs *programs, const char *name, struct program **ret,
 		  struct error *error);
-
-/** Whether any of them can unwind a stack, as for an exception. */
-bool programs_may_unwind(struct programs *programs);
 
 /** Call @visit for every function of @program, under each of its names. */
 void program_each_function(struct program *program, elf_symbol_visitor *visit, void *context);

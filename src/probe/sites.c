@@ -156,26 +156,18 @@ static int add_returns(struct site_finder *finder, struct site site, struct prog
 {
 	AUTO_VECTOR function_exit_vector exits = { 0 };
 	bool is_decoded = exits_find(program->binary, program_symbols(program), start, &exits);
-	bool has_tail_call = false;
+	bool has_tail_call = exits_have_tail_call(&exits);
 
-	vector_each(exit, &exits)
-		has_tail_call |= exit->is_tail_call;
-	if ((!is_decoded || has_tail_call) && !programs_may_unwind(finder->programs)) {
-		sites_add_at(finder, in_role(site, ROLE_CALL, AT_INSTRUCTION), program, start);
-		site.kind = SITE_URETPROBE;
-		sites_add_at(finder, in_role(site, ROLE_RETURN, AT_TRAMPOLINE), program, start);
-		return 0;
-	}
 	if (!is_decoded)
 		return fail(error, -ENOTSUP,
 			    "the returns of %s cannot be found in its code (on x86-64 that takes "
-			    "libcapstone), and the kernel's return probe would crash the target at "
-			    "an exception; probe its entry with p:",
+			    "libcapstone), and the kernel's return probe could crash the target; "
+			    "probe its entry with p:",
 			    site.name);
 	if (has_tail_call)
 		note(finder->notes,
 		     "%s may end by jumping to code elsewhere; such a return is seen early, with "
-		     "'?' for retval",
+		     "'?' for retval, and passes any filter on that",
 		     site.name);
 
 	// Two probes on one instruction run in no fixed order.

@@ -95,7 +95,7 @@ static void take_allocation(struct tracing *tracing, const struct hit *hit)
 	sample.stack = without_operators(tracing->profile, sample.stack);
 	emit(tracing, time, tracing->allocated_bytes, sample, scale * (double)size);
 	emit(tracing, time, tracing->allocations, sample, scale);
-	if (tracing->live_bytes == NO_SUCH_EVENT || !size)
+	if (tracing->live_bytes == NO_SUCH_EVENT || !size || !hit->values[RESULT_BLOCK])
 		return;
 	sample.allocation =
 		heap_allocate(&tracing->heap, tracing->process, hit->values[RESULT_BLOCK], time);
@@ -161,6 +161,9 @@ static void take_values(const struct tracing *tracing, const struct hit *hit,
 
 	for (size_t i = 0; i < MIN(probe->inputs.count, hit->head->value_count); i++) {
 		values->numbers[i] = hit->values[i];
+		if (probe->inputs.items[i].kind == INPUT_RESULT &&
+		    (hit->head->flags & HIT_LACKS_RESULT))
+			values->unknown |= 1U << i;
 		if (!probe->inputs.items[i].is_string)
 			continue;
 		if (cursor_u8(&strings)) {
@@ -179,7 +182,7 @@ static void take_probe_hit(struct tracing *tracing, const struct hit *hit)
 	const struct record *record = &hit->record;
 	SCOPED(string_list) string_list constants = { 0 };
 	struct probe_values values = {
-		.lacks_result = hit->head->flags & HIT_LACKS_RESULT,
+		.unknown = hit->head->unread,
 		.pid = record->pid,
 		.tid = record->tid,
 		.cpu = record->cpu,

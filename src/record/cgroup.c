@@ -106,6 +106,11 @@ void cgroup_deinit(struct cgroup *cgroup)
 	free(cgroup->folder);
 }
 
+bool cgroup_exists(const struct cgroup *cgroup)
+{
+	return faccessat(cgroup->fd, "cgroup.procs", F_OK, 0) == 0;
+}
+
 void cgroup_list_processes(const struct cgroup *cgroup, id_vector *ret)
 {
 	SCOPED(string_list) string_list groups = { 0 };

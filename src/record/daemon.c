@@ -135,6 +135,7 @@ static void take_start(void *context)
 	if (*daemon->failure.text)
 		note(&daemon->notes, "recording again");
 	daemon->failure.text[0] = '\0';
+	daemon->failure_code = 0;
 	daemon->has_run = true;
 	control_answer(&daemon->client, true, "");
 }
@@ -199,18 +200,17 @@ static void idle_until(struct daemon *daemon, u64 deadline)
 	}
 }
 
-/* Returns whether it is worth trying again. */
-static bool recover(struct daemon *daemon, int err, const struct error *error)
+static void recover(struct daemon *daemon, int err, const struct error *error)
 {
-	if (!string_equal(strstr(daemon->failure.text, ": ") ?: "",
-			  strstr(error->text, ": ") ?: "?"))
+	// Each try at a full disk names another file.
+	if (err != daemon->failure_code)
 		note(&daemon->notes, "%s", error->text);
 	daemon->failure = *error;
-	control_answer(&daemon->client, false, error->text);
-	if (!((err == -ENOSPC || err == -EDQUOT) &&
-	      rotation_make_room(&daemon->settings->rotation)))
-		idle_until(daemon, now() + RETRY_INTERVAL);
-	return !daemon->signals.received;
+	daemon->failure_code = err;
+	control_answer(&daemon->client, err == -EAGAIN, error->text);
+	if (err == -ENOSPC || err == -EDQUOT)
+		rotation_make_room(&daemon->settings->rotation, &daemon->least_kept);
+	idle_until(daemon, now() + RETRY_INTERVAL);
 }
 
 static void carry_out(struct daemon *daemon, enum order order)
@@ -234,9 +234,17 @@ static int serve(struct daemon *daemon, struct error *error)
 			idle_until(daemon, UINT64_MAX);
 		else
 			err = record(daemon, error);
-		if (err && !daemon->has_run && err != -ENOSPC && err != -EDQUOT)
+		signals_wait(&daemon->signals, -1, 0);
+		if (err && !daemon->has_run && err != -ENOSPC && err != -EDQUOT && err != -EAGAIN)
 			return err;
-		if (err ? !recover(daemon, err, error) : !daemon->order)
+		// A name or a cgroup can come back, but a PID that does is another process's.
+		if (daemon->signals.received ||
+		    (daemon->settings->options->pids.count && !daemon->order &&
+		     (!err || (err == -ESRCH && daemon->client < 0))))
+			return 0;
+		if (err)
+			recover(daemon, err, error);
+		if (daemon->signals.received)
 			return 0;
 
 		enum order order = daemon->order;

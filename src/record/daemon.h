@@ -25,6 +25,8 @@ struct daemon {
 	enum order order; // that ended the last run
 	bool is_paused, has_run;
 	struct error failure; // of the last run; empty while one is going
+	int failure_code;
+	u64 least_kept; // bytes of its files, on a full disk
 	char *events;
 	u64 began, samples, lost; // the last two of earlier runs
 	struct statistics statistics;

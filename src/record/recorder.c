@@ -170,7 +170,9 @@ static int place_probes(struct recorder *recorder, struct error *error)
 	if (!recorder->is_tracing)
 		return 0;
 	target_list_processes(&recorder->target, &pids);
-	recorder->probing.programs.may_be_any = target_is_open_ended(&recorder->target);
+	recorder->probing.allocators.spares_stacks =
+		recorder->plan.events.count >
+		2U * recorder->options->tracing.alloc + recorder->options->tracing.leaks;
 	return probing_prepare(&recorder->probing, recorder->source.bpf, recorder->options->command,
 			       &pids, error);
 }
@@ -245,6 +247,10 @@ static int wait_for_first_match(struct recorder *recorder, struct error *error)
 
 	for (bool has_said = false; !target_find_matches(&recorder->target, &recorder->notes);
 	     has_said = true) {
+		// A daemon has its orders to attend to, and tries again by itself.
+		if (options->is_frugal)
+			return fail(error, -EAGAIN, "no process is named %s at the moment",
+				    options->process_name);
 		if (must_stop(recorder) || now() >= deadline)
 			return fail(error, -ESRCH,
 				    "no process named %s came; 'ps -e -o pid,comm' shows the names",
@@ -471,6 +477,10 @@ static int tick(struct recorder *recorder, u64 time, struct error *error)
 	recorder->is_target_gone = !resolver_sweep(recorder->resolver, time,
 						   sampler_horizon(recorder->source.sampler)) &&
 				   ends_with_target;
+	if (recorder->options->cgroup && !cgroup_exists(&recorder->target.cgroup)) {
+		note(&recorder->notes, "the cgroup %s has been removed", recorder->options->cgroup);
+		recorder->is_target_gone = true;
+	}
 	recorder->next_tick = time + (recorder->options->is_frugal ? FRUGAL_TICK : TICK);
 
 	// A file ends where its records do, so that no sample is in one of another time.
@@ -621,5 +631,7 @@ int recorder_run(const struct record_options *options, const struct record_obser
 		outlast_command(&recorder, error);
 	else if (is_released)
 		*command_status = end_command(&recorder);
+	else if (recorder.signals.received)
+		raise(recorder.signals.received);
 	return err;
 }

@@ -35,7 +35,8 @@ struct record_observer {
 };
 
 /**
- * Record until the run ends. Leaves SIGINT, SIGTERM and SIGHUP blocked.
+ * Record until the run ends. Leaves SIGINT, SIGTERM and SIGHUP blocked, and without a command,
+ * the one that ended it pending.
  * @command_status gets the exit status that a launched command leads to, also on failure.
  */
 int recorder_run(const struct record_options *options, const struct record_observer *observer,

@@ -8,7 +8,7 @@
 // Each file repeats the names and stacks that it uses, and a view reads whole files.
 #define LONGEST_FILE (1800 * SECOND)
 
-// So that expiry goes in small steps, and whoever fills the disk does not cost us all history.
+// So that expiry goes in small steps.
 #define FILES_AT_LEAST 8
 
 void rotation_expire(const struct rotation *rotation)
@@ -27,12 +27,17 @@ void rotation_expire(const struct rotation *rotation)
 	}
 }
 
-bool rotation_make_room(const struct rotation *rotation)
+void rotation_make_room(const struct rotation *rotation, u64 *least_kept)
 {
 	SCOPED(series) series files = { 0 };
+	u64 size = 0;
 
 	series_list(rotation->folder, &files);
-	return files.count > FILES_AT_LEAST && unlink(files.items[0].path) == 0;
+	vector_each(file, &files)
+		size += file->size;
+	*least_kept = MAX(*least_kept, size / 2);
+	if (files.count >= FILES_AT_LEAST && size - files.items[0].size >= *least_kept)
+		unlink(files.items[0].path);
 }
 
 void rotation_remove_all(const char *folder)

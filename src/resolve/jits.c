@@ -10,8 +10,9 @@
 #include "base/units.h"
 #include "src/resolve/jvm.h"
 
-#define READ_SIZE MIB
-#define MAX_READ_AT_ONCE (256 * MIB)
+#define READ_SIZE (2 * JIT_MAX_LINE)
+#define READ_TIME (200 * MILLISECOND)	  // at once
+#define MAX_READ_TIME (10 * SECOND)	  // in all, beyond a hundredth of the time
 #define LOOK_INTERVAL (100 * MILLISECOND) // for a file that is not there yet
 
 // jcmd is a JVM itself, and takes a third of a second of CPU.
@@ -42,10 +43,12 @@ struct jit_process {
 	struct jit_dump dump;
 	struct jit_code code;
 	u64 last_read, next_look;
-	u32 round; // in which it was last read
+	u64 first_seen, time_reading;
+	bool is_behind; // so a name that has been read may no longer hold
+	u32 round;	// in which it was last read
 	TABLE(struct unnamed) unnamed;
 
-	bool is_jvm, is_asked_for, has_news;
+	bool is_jvm, is_asked_for, has_news, has_been_sampled;
 	pid_t jcmd;
 	u64 next_ask, ask_interval;
 };
@@ -53,17 +56,18 @@ struct jit_process {
 struct jits {
 	struct profile *profile;
 	const struct notes *notes;
-	bool may_ask_jvms;
+	struct jits_config config;
 	TABLE(struct jit_process) processes;
 	u32 round;
 	id_vector said; // hashes of the notes
 };
 
-struct jits *jits_create(struct profile *profile, bool may_ask_jvms, const struct notes *notes)
+struct jits *jits_create(struct jits_config config, struct profile *profile,
+			 const struct notes *notes)
 {
 	struct jits *jits = NEW(struct jits);
 
-	*jits = (struct jits){ profile, notes, may_ask_jvms,
+	*jits = (struct jits){ profile, notes, config,
 			       .processes.base = MAP_OF(struct jit_process, start_time),
 			       .round = 1 };
 	return jits;
@@ -154,68 +158,42 @@ static void read_mapping(void *context, const struct mmap_record *mapping)
 	take_mapping(reader->jits, reader->jit, mapping->path);
 }
 
-static struct jit_process *jit_of(struct jits *jits, const struct live_process *process)
+/* Returns whether there was anything new. Whatever a file holds, reading it gets only so much time.
+ */
+static bool read_file(struct jit_process *jit, struct jit_file *file, u64 start)
 {
-	struct jit_process key = { process->pid, process->exec_count,
-				   .start_time = process->start_time };
-	struct jit_process *jit = table_get(&jits->processes.base, &key);
-
-	if (jit->map_name)
-		return jit;
-
-	AUTO_FREE char *root = string_format("/proc/%u/root", process->pid);
-	struct process_status status = { 0 };
-
-	jit->root = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	jit->tmp = jit->root < 0 ? -1 : file_open_folder(jit->root, "/tmp");
-	jit->map.fd = jit->dump_file.fd = -1;
-	jit->owner = procfs_status_last_field(process->pid, "Uid");
-	jit->map_name =
-		string_format("perf-%" PRIu64 ".map",
-			      procfs_status_last_field(process->pid, "NSpid") ?: process->pid);
-	procfs_status(process->pid, &status);
-	jit->began = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME) + status.start_time;
-	jit_code_init(&jit->code);
-	jit->unnamed.base = MAP_OF(struct unnamed, function);
-	procfs_mappings(process->pid, read_mapping, &(struct mapping_reader){ jits, jit });
-	return jit;
-}
-
-void jits_notice(struct jits *jits, const struct live_process *process,
-		 const struct mmap_record *mapping)
-{
-	take_mapping(jits, jit_of(jits, process), mapping->path);
-}
-
-/* Returns whether there was anything new. */
-static bool read_file(struct jit_process *jit, struct jit_file *file)
-{
-	u64 first_offset = file->offset;
 	struct stat status;
 
 	if (fstat(file->fd, &status) || (nanoseconds_of(status.st_mtim) == file->modified &&
 					 (u64)status.st_size <= file->offset))
 		return false;
-	file->modified = nanoseconds_of(status.st_mtim);
 
 	// A JVM writes all of its code anew each time.
-	if (file == &jit->map && (jit->is_jvm || (u64)status.st_size < file->offset)) {
+	if (file == &jit->map &&
+	    ((jit->is_jvm && nanoseconds_of(status.st_mtim) != file->modified) ||
+	     (u64)status.st_size < file->offset)) {
 		jit_code_deinit(&jit->code);
-		first_offset = file->offset = jit->last_read = 0;
+		file->offset = jit->last_read = 0;
 	}
+	file->modified = nanoseconds_of(status.st_mtim);
 
 	AUTO_FREE u8 *block = reallocate(NULL, READ_SIZE, 1);
-	for (u64 used = 1; used && file->offset - first_offset < MAX_READ_AT_ONCE;
+	u64 now = start, used = 1;
+
+	for (; used && now - start < READ_TIME &&
+	       jit->time_reading < MAX_READ_TIME + (start - jit->first_seen) / 100;
 	     file->offset += used) {
 		ssize_t size = pread(file->fd, block, READ_SIZE, (off_t)file->offset);
 		struct cursor bytes = cursor_over(block, MAX(size, 0));
-		u64 now = clock_now(CLOCK_MONOTONIC);
 
+		now = clock_now(CLOCK_MONOTONIC);
 		used = file == &jit->map ? jit_code_add_map(&jit->code, bytes, jit->last_read, now)
 					 : jit_code_add_dump(&jit->code, &jit->dump, bytes,
 							     jit->last_read, now);
 	}
-	return file->offset > first_offset;
+	jit->time_reading += now - start;
+	jit->is_behind = used;
+	return true;
 }
 
 /* A jitdump has times, so where there is one the map is not needed. */
@@ -230,11 +208,52 @@ static void refresh(struct jits *jits, struct jit_process *jit)
 		jit->map.fd = open_if_own(jits, jit, jit->tmp, jit->map_name);
 		jit->next_look = now + LOOK_INTERVAL;
 	}
-	if (jit->dump_file.fd >= 0 || jit->map.fd >= 0) {
-		jit->has_news |=
-			read_file(jit, jit->dump_file.fd >= 0 ? &jit->dump_file : &jit->map);
-		jit->last_read = now;
+	if (jit->dump_file.fd < 0 && jit->map.fd < 0)
+		return;
+	jit->has_news |= read_file(jit, jit->dump_file.fd >= 0 ? &jit->dump_file : &jit->map, now);
+	jit->last_read = jit->is_behind ? jit->last_read : now;
+}
+
+static struct jit_process *jit_of(struct jits *jits, const struct live_process *process)
+{
+	struct jit_process key = { process->pid, process->exec_count,
+				   .start_time = process->start_time };
+	struct jit_process *jit = table_get(&jits->processes.base, &key);
+
+	if (jit->map_name)
+		return jit;
+
+	AUTO_FREE char *root = string_format("/proc/%u/root", process->pid);
+	struct process_status status = { 0 };
+
+	jit->map.fd = jit->dump_file.fd = -1;
+	jit->first_seen = clock_now(CLOCK_MONOTONIC);
+	jit_code_init(&jit->code, jits->config.memory_limit);
+	jit->unnamed.base = MAP_OF(struct unnamed, function);
+	jit->root = open(jits->config.is_replay ? "/" : root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	jit->tmp = jit->root < 0 ? -1 : file_open_folder(jit->root, "/tmp");
+	if (jits->config.is_replay) {
+		jit->owner = geteuid();
+		jit->map_name = string_format("perf-%u.map", process->pid);
+		refresh(jits, jit);
+		close_fd(&jit->root);
+		close_fd(&jit->tmp);
+		return jit;
 	}
+	jit->owner = procfs_status_last_field(process->pid, "Uid");
+	jit->map_name =
+		string_format("perf-%" PRIu64 ".map",
+			      procfs_status_last_field(process->pid, "NSpid") ?: process->pid);
+	procfs_status(process->pid, &status);
+	jit->began = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME) + status.start_time;
+	procfs_mappings(process->pid, read_mapping, &(struct mapping_reader){ jits, jit });
+	return jit;
+}
+
+void jits_notice(struct jits *jits, const struct live_process *process,
+		 const struct mmap_record *mapping)
+{
+	take_mapping(jits, jit_of(jits, process), mapping->path);
 }
 
 const char *jits_find(struct jits *jits, const struct live_process *process, u64 address, u64 time,
@@ -242,11 +261,12 @@ const char *jits_find(struct jits *jits, const struct live_process *process, u64
 {
 	struct jit_process *jit = jit_of(jits, process);
 
-	if (jit->round != jits->round)
+	jit->has_been_sampled = true;
+	if (jit->round != jits->round || (jit->is_behind && jits->config.is_replay))
 		refresh(jits, jit);
 
 	const struct jit_function *function = jit_code_find(&jit->code, address, time);
-	if (!function)
+	if (!function || jit->is_behind)
 		return NULL;
 	*start = function->start;
 	return jit_code_name(&jit->code, function);
@@ -258,8 +278,8 @@ void jits_name_later(struct jits *jits, const struct live_process *process, u32 
 	struct jit_process *jit = jit_of(jits, process);
 
 	// One that has had a name before is being used again, and may well be again.
-	if (!table_find(&jit->unnamed.base, &function) &&
-	    !jit_code_find(&jit->code, address, UINT64_MAX))
+	if (!jits->config.is_replay && !table_find(&jit->unnamed.base, &function) &&
+	    (jit->is_behind || !jit_code_find(&jit->code, address, UINT64_MAX)))
 		table_put(&jit->unnamed.base,
 			  &(struct unnamed){ function, is_return, address, time });
 }
@@ -274,6 +294,8 @@ static void give_late_names(struct jits *jits, struct jit_process *jit)
 {
 	if (jit->unnamed.count)
 		refresh(jits, jit);
+	if (jit->is_behind)
+		return;
 	for (u32 i = jit->has_news ? jit->unnamed.count : 0; i--;) {
 		struct unnamed *unnamed = &jit->unnamed.rows[i];
 		const struct jit_function *function =
@@ -289,16 +311,36 @@ static void give_late_names(struct jits *jits, struct jit_process *jit)
 	jit->has_news = false;
 }
 
+/* New code may lie where old code was, and nothing shows that. */
+static bool wants_new_map(const struct jit_process *jit, u64 now)
+{
+	return jit->unnamed.count || (jit->has_been_sampled &&
+				      now + jit->ask_interval >= jit->next_ask + LAST_ASK_INTERVAL);
+}
+
+/* It would write through a link, and hang on a FIFO. */
+static enum jvm_readiness check_place_of_map(struct jit_process *jit, const char **why)
+{
+	struct stat status;
+
+	*why = "something that is not its own file is where it would write them";
+	if (fstatat(jit->tmp, jit->map_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+		return S_ISREG(status.st_mode) && status.st_uid == jit->owner ? JVM_READY
+									      : JVM_NEVER;
+	jit->is_asked_for |= errno == ENOENT;
+	return errno == ENOENT ? JVM_READY : JVM_NEVER;
+}
+
 static void ask_jvm(struct jits *jits, struct jit_process *jit, u64 now, bool is_last)
 {
 	const char *why;
 
-	if (!jit->is_jvm || !jits->may_ask_jvms || jit->jcmd || !jit->unnamed.count ||
+	if (!jit->is_jvm || !jits->config.may_ask_jvms || jit->jcmd || !wants_new_map(jit, now) ||
 	    jit->dump_file.fd >= 0 || (now < jit->next_ask && !is_last) ||
 	    jit->next_ask == UINT64_MAX || !procfs_is_running(jit->pid))
 		return;
 
-	enum jvm_readiness readiness = jvm_check(jit->pid, &why);
+	enum jvm_readiness readiness = jvm_check(jit->pid, &why) ?: check_place_of_map(jit, &why);
 	if (readiness == JVM_NEVER || (readiness == JVM_NOT_YET && is_last))
 		say_once(jits, "a JVM is not asked for the names of its code, as ", why);
 	jit->ask_interval =
@@ -308,7 +350,7 @@ static void ask_jvm(struct jits *jits, struct jit_process *jit, u64 now, bool is
 	jit->next_ask = readiness == JVM_NEVER ? UINT64_MAX : now + jit->ask_interval;
 	if (readiness != JVM_READY)
 		return;
-	jit->is_asked_for |= faccessat(jit->tmp, jit->map_name, F_OK, AT_SYMLINK_NOFOLLOW) != 0;
+	jit->has_been_sampled = false;
 	if (jvm_request_map(jit->pid, &jit->jcmd)) {
 		say_once(jits,
 			 "Java's code has no names without jcmd; install a JDK, or run java with ",

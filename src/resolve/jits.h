@@ -6,8 +6,15 @@
 
 struct jits;
 
-/** With @may_ask_jvms they are asked for their maps. The arguments are borrowed. */
-struct jits *jits_create(struct profile *profile, bool may_ask_jvms, const struct notes *notes);
+struct jits_config {
+	bool may_ask_jvms;
+	bool is_replay; // the processes are gone, and their maps are in our own /tmp if anywhere
+	size_t memory_limit; // for the names of each process
+};
+
+/** @profile and @notes are borrowed. */
+struct jits *jits_create(struct jits_config config, struct profile *profile,
+			 const struct notes *notes);
 void jits_destroy(struct jits *jits);
 
 /** Time has passed, so the files may have grown. */

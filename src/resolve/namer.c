@@ -109,9 +109,8 @@ static u32 push_generated(struct namer *namer, u32 caller, const struct mapping 
 {
 	struct profile *profile = namer->profile;
 	u64 start = 0;
-	const char *name = namer->jits ? jits_find(namer->jits, namer->process,
-						   pc - place->is_return, namer->time, &start)
-				       : NULL;
+	const char *name =
+		jits_find(namer->jits, namer->process, pc - place->is_return, namer->time, &start);
 	char region[32];
 
 	if (name) {
@@ -128,9 +127,7 @@ static u32 push_generated(struct namer *namer, u32 caller, const struct mapping 
 				       .modified = namer->process->pid };
 
 	u32 stack = push(profile, caller, place);
-	if (namer->jits)
-		jits_name_later(
-			namer->jits, namer->process,
+	jits_name_later(namer->jits, namer->process,
 			profile->locations.rows[profile->stacks.rows[stack].location].function,
 			pc - place->is_return, place->is_return, namer->time);
 	return stack;

@@ -6,7 +6,7 @@
 
 struct namer;
 
-/** All are borrowed. @jits may be NULL. */
+/** All are borrowed. */
 struct namer *namer_create(struct profile *profile, struct files *files, struct kernel *kernel,
 			   struct jits *jits);
 void namer_destroy(struct namer *namer);

@@ -108,7 +108,8 @@ static int open_recorded(const struct mmap_record *mapping, const char *cached_n
 
 	AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, mapping->path);
 	return fd >= 0 && fstat(fd, &status) == 0 &&
-			       is_same_inode(fd, &status, mapping, ROUTE_OTHER_ROOT)
+			       is_same_inode(fd, &status, mapping, ROUTE_OTHER_ROOT) &&
+			       nanoseconds_of(status.st_ctim) <= mapping->recorded_by
 		       ? TAKE_FD(fd)
 		       : -ENOENT;
 }

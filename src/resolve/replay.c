@@ -19,6 +19,7 @@ struct replay {
 	id_vector events; // their rows
 	bool is_our_machine, is_our_kernel;
 	u64 first_time, last_time;
+	u64 modified;
 };
 
 static void replay_deinit(struct replay *replay)
@@ -28,7 +29,18 @@ static void replay_deinit(struct replay *replay)
 	vector_deinit(&replay->events);
 }
 
-static u32 add_event(struct profile *profile, const struct perf_data_event *event)
+static bool has_twin(const struct perf_data *data, const struct perf_data_event *event)
+{
+	vector_each(other, &data->events)
+		if (other != event && other->attr.type == event->attr.type &&
+		    other->attr.config == event->attr.config)
+			return true;
+	return false;
+}
+
+/* Under our own name for it, unless only perf's modifiers tell it from another. */
+static u32 add_event(struct profile *profile, const struct perf_data *data,
+		     const struct perf_data_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
 	const struct generic_event *generic = generic_events;
@@ -41,7 +53,11 @@ static u32 add_event(struct profile *profile, const struct perf_data_event *even
 	bool is_clock = generic->name && generic->pace == PACE_NANOSECONDS;
 
 	return profile_add(
-		profile, events, .name = profile_string(profile, generic->name ?: given),
+		profile, events,
+		.name = profile_string(profile,
+				       generic->name && !(event->name && has_twin(data, event))
+					       ? generic->name
+					       : given),
 		.description = profile_string(profile, generic->description ?: "Recorded by perf"),
 		.mask_description = profile_string(profile, "No unit mask"),
 		.unit = profile_string(profile, is_clock ? "nanoseconds" : "events"),
@@ -132,6 +148,7 @@ static void take_user_mapping(struct replay *replay, struct record record)
 {
 	struct mmap_record *mapping = &record.mmap;
 
+	mapping->recorded_by = replay->modified;
 	// Without a build ID to look for, the vdso of the same kernel is as good as a live one.
 	if (replay->is_our_kernel && !*mapping->build_id && string_equal(mapping->path, "[vdso]") &&
 	    mapping->start > UINT32_MAX)
@@ -167,7 +184,7 @@ static int begin(struct replay *replay, const struct input *input, u32 max_depth
 	struct profile *profile = replay->sink->profile;
 
 	vector_each(event, &replay->data->events)
-		vector_push(&replay->events, add_event(profile, event));
+		vector_push(&replay->events, add_event(profile, replay->data, event));
 	// What perf makes up from /proc has no time.
 	vector_each(entry, &replay->data->entries) {
 		replay->first_time = replay->first_time ?: entry->time;
@@ -210,6 +227,17 @@ static int prepare(struct replay *replay, const struct input *input, const char 
 		     "%s is from %s, so its stack copies cannot be unwound here; run 'opsample "
 		     "archive' on such a machine",
 		     input->name, host->machine);
+	if (replay->data->malformed_records)
+		note(notes,
+		     "%s is damaged: %" PRIu64
+		     " records were skipped, so samples or names are missing",
+		     input->name, replay->data->malformed_records);
+	if (replay->data->events.count > 1 &&
+	    (replay->data->events.items[0].attr.sample_type & PERF_SAMPLE_READ))
+		note(notes,
+		     "%s was sampled by a group's leader, and only that event is shown; record "
+		     "without :S for the others",
+		     input->name);
 	if (!replay->data->is_finished)
 		note(notes,
 		     "%s is unfinished (still being recorded, or cut short); showing what it holds",
@@ -226,7 +254,7 @@ static int prepare(struct replay *replay, const struct input *input, const char 
 int replay_perf_data(struct input *input, const char *vmlinux, const struct sink *sink,
 		     struct error *error)
 {
-	SCOPED(replay) struct replay replay = { .sink = sink };
+	SCOPED(replay) struct replay replay = { .sink = sink, .modified = input->modified };
 	struct record record;
 	int err = perf_data_create(input, &replay.data, error)
 			  ?: prepare(&replay, input, vmlinux, error);

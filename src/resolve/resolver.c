@@ -13,7 +13,7 @@ struct resolver {
 	struct kernel *kernel;
 	struct files *files;
 	struct tasks *tasks;
-	struct jits *jits; // NULL in a replay
+	struct jits *jits;
 	struct namer *namer;
 	struct stack_walker *walker;
 	struct publisher publisher;
@@ -34,8 +34,9 @@ struct resolver *resolver_create(const struct resolver_config *config, struct pr
 	resolver->kernel = kernel;
 	resolver->files = files_create(config->walker != WALKER_NONE, config->budget, notes);
 	resolver->tasks = tasks_create(resolver->files, config->is_replay, notes);
-	resolver->jits =
-		config->is_replay ? NULL : jits_create(profile, config->may_ask_jvms, notes);
+	resolver->jits = jits_create((struct jits_config){ config->may_ask_jvms, config->is_replay,
+							   config->budget.memory / 2 },
+				     profile, notes);
 	resolver->namer = namer_create(profile, resolver->files, kernel, resolver->jits);
 	resolver->walker = stack_walker_create();
 	resolver->notes = resolver->publisher.notes = notes;
@@ -102,7 +103,7 @@ static void notice_generated_code(struct resolver *resolver, const struct record
 	const struct mapping *mapping =
 		process ? space_find(process->space, record->mmap.start) : NULL;
 
-	if (mapping && !mapping->file && resolver->jits)
+	if (mapping && !mapping->file && !resolver->config.is_replay)
 		jits_notice(resolver->jits, process, &record->mmap);
 }
 

@@ -83,7 +83,7 @@ enum hit_kind {
 
 enum allocation_result {
 	RESULT_SIZE,
-	RESULT_BLOCK,
+	RESULT_BLOCK, // 0 if it is not known
 };
 
 enum wait_kind {
@@ -110,7 +110,10 @@ struct bpf_hit {
 	__u8 kind, flags;
 	__u8 value_count, kernel_count;
 	__u32 probe;
-	__u32 tid; // that a scheduler's event is about, in our PID namespace
+	union {
+		__u32 tid;    // that a scheduler's event is about, in our PID namespace
+		__u32 unread; // a bit for each of a probe's values that could not be read
+	};
 	__u32 string_bytes, stack_bytes;
 	__u64 ip; // in user space
 	char comm[BPF_NAME_SIZE];

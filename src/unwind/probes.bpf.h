@@ -61,6 +61,24 @@ static __always_inline __u64 user_word(__u64 address)
 
 #define is_kernel_address(address) ((__s64)(address) < 0)
 
+static __always_inline __u64 address_in_memory(const struct bpf_value *value, __u64 frame)
+{
+	return kernel_word(frame + 8ULL * value->base) +
+	       kernel_word(frame + 8ULL * value->index) * value->scale + value->offset;
+}
+
+/* As on a page that the process has not touched yet. */
+__noinline int is_unreadable(__u32 site_number, __u32 index, __u64 frame)
+{
+	const struct bpf_site *site = element(&sites, site_number);
+	__u8 byte;
+
+	return site && index < BPF_MAX_VALUES && site->values[index].kind == VALUE_MEMORY &&
+	       !site->is_in_kernel && !site->values[index].is_of_call &&
+	       bpf_probe_read_user(&byte, 1,
+				   (void *)address_in_memory(&site->values[index], frame));
+}
+
 /* @frame is the address of the registers, or of a tracepoint's fields. */
 __noinline __u64 read_value(__u32 site_number, __u32 index, __u64 frame)
 {
@@ -87,8 +105,7 @@ __noinline __u64 read_value(__u32 site_number, __u32 index, __u64 frame)
 		address += 8 * value->base; // with an offset of 1, a register such as %ah
 		break;
 	case VALUE_MEMORY:
-		address = kernel_word(frame + 8 * value->base) +
-			  kernel_word(frame + 8 * value->index) * value->scale + value->offset;
+		address = address_in_memory(value, frame);
 		break;
 	default:
 		break;
@@ -135,7 +152,10 @@ static __always_inline __u64 take_trap(const struct bpf_site *site)
 	if (!is_in_scope(element(&members, pid)) || pid == settings.own_pid)
 		return 0;
 
-	struct bpf_cost *cost = settings.measures_cost ? element(&costs, 0) : 0;
+	// Between windows the kernel's probes stay, and cost next to nothing.
+	__u64 window = arena_word(ARENA_WINDOW);
+	struct bpf_cost *cost =
+		settings.measures_cost && (window || !site->is_in_kernel) ? element(&costs, 0) : 0;
 	if (cost) {
 		__u64 now = bpf_ktime_get_ns(),
 		      most = site->is_in_kernel ? MAX_KERNEL_TRAP_COST : MAX_USER_TRAP_COST;
@@ -143,7 +163,7 @@ static __always_inline __u64 take_trap(const struct bpf_site *site)
 		cost->spent += now - cost->last_trap < most ? now - cost->last_trap : most;
 		cost->last_trap = now;
 	}
-	return arena_word(ARENA_WINDOW);
+	return window;
 }
 
 static __always_inline void send_probe_hit(void *context, __u32 number, const struct bpf_site *site,
@@ -159,9 +179,11 @@ static __always_inline void send_probe_hit(void *context, __u32 number, const st
 							    : 0);
 	if (site->is_in_kernel)
 		hit_add_kernel_stack(context, work);
-	for (__u32 i = 0; i < BPF_MAX_VALUES && i < site->value_count; i++)
+	for (__u32 i = 0; i < BPF_MAX_VALUES && i < site->value_count; i++) {
+		work->hit.unread |= (is_unreadable(number, i, frame) & 1) << i;
 		if (site->values[i].is_string)
 			add_string(work->slot, i, site->is_in_kernel);
+	}
 	work->used += -work->hit.string_bytes & 7;
 	work->hit.flags = site->place == AT_TAIL_CALL ? HIT_LACKS_RESULT : 0;
 	work->skips_to_caller =
@@ -295,15 +317,16 @@ static __always_inline void end_allocation(void *context, const struct bpf_site 
 		return;
 	call->window = 0;
 
-	__u64 block = saved_register(frame, SAVED_RESULT);
+	__u64 block = site->place == AT_TAIL_CALL ? 0 : saved_register(frame, SAVED_RESULT);
 	if (call->out)
 		block = (int)block ? 0 : user_word(call->out);
 	// A failure leaves the old block where it was, but a size of 0 frees it.
 	if (block || !call->size)
 		send_free(context, call->old, call->time);
 
-	struct scratch *work =
-		block && is_sampled(call->size) ? hit_begin(HIT_ALLOCATION, site->probe, 0) : 0;
+	struct scratch *work = (block || site->place == AT_TAIL_CALL) && is_sampled(call->size)
+				       ? hit_begin(HIT_ALLOCATION, site->probe, 0)
+				       : 0;
 	if (!work)
 		return;
 	add_value(work, call->size);
@@ -348,9 +371,9 @@ int on_allocator(void *context)
 		return 0;
 	if (site->role == ROLE_ALLOCATE)
 		begin_allocation(number, site, frame, window);
-	else if (site->role == ROLE_ALLOCATED)
+	if (site->role == ROLE_ALLOCATED || site->place == AT_TAIL_CALL)
 		end_allocation(context, site, frame, window);
-	else
+	else if (site->role == ROLE_FREE)
 		send_free(context, read_value(number, ALLOCATION_OLD, frame), 0);
 	return 0;
 }

@@ -35,6 +35,14 @@ static __always_inline void send_bare(void *context, enum hit_kind kind, __u32 t
 		hit_send(context, work);
 }
 
+static __always_inline void end_thread(void *context, __u32 key)
+{
+	const __u32 *tid = element(&threads, key);
+
+	send_bare(context, HIT_THREAD_END, tid ? *tid : 0);
+	bpf_map_delete_elem(&threads, &key);
+}
+
 static __always_inline enum wait_kind wait_of(struct task_struct *task, int is_preempted)
 {
 	if (is_preempted || !BPF_CORE_READ(task, __state))
@@ -52,15 +60,8 @@ static __always_inline int is_watched(struct task_struct *current)
 
 static __always_inline void switch_out(void *context, struct task_struct *task, int is_preempted)
 {
-	__u32 key = BPF_CORE_READ(task, pid);
-
-	if (BPF_CORE_READ(task, __state) & TASK_DEAD) {
-		const __u32 *tid = element(&threads, key);
-
-		send_bare(context, HIT_THREAD_END, tid ? *tid : 0);
-		bpf_map_delete_elem(&threads, &key);
-		return;
-	}
+	if (BPF_CORE_READ(task, __state) & TASK_DEAD)
+		return end_thread(context, BPF_CORE_READ(task, pid));
 
 	enum wait_kind wait = wait_of(task, is_preempted);
 	__u32 tid = is_watched(task) ? follow_thread(task) : 0;
@@ -133,6 +134,9 @@ int on_new_program(struct bpf_raw_tracepoint_args *context)
 {
 	struct task_struct *task = (void *)context->args[0];
 
+	// A thread that was not the first has taken the number of the one that was.
+	if ((int)context->args[1] != BPF_CORE_READ(task, pid))
+		end_thread(context, context->args[1]);
 	if (arena_word(ARENA_IS_RUNNING) && !element(&threads, BPF_CORE_READ(task, pid)) &&
 	    is_watched(task))
 		send_bare(context, HIT_THREAD_START, follow_thread(task));

@@ -80,6 +80,8 @@ are_exact() {
 @test "--allocator names a function and its size argument" {
 	record --alloc --allocator probed:eight:7 probed 10
 	[[ $(total alloc-bytes ';play$') == 70 ]]
+	record --alloc --allocator probed:wrapper probed 10
+	[[ $(total alloc-bytes ';play$') == 90 ]]
 	refused 125 'the nearest are eight' opsample --alloc --allocator probed:eigth probed
 	refused 125 'defines no malloc' opsample --alloc --allocator probed probed
 	refused 2 'add one' opsample --allocator c true
@@ -104,7 +106,7 @@ are_exact() {
 @test "Redis: whole stacks, and windows that keep to --max-overhead" {
 	need redis-server
 	start_redis "$PWD"
-	first_cleanups+=(stop_server)
+	clean_up_first stop_server
 	start_recorder --pid "$server_pid" --alloc
 	load_redis 2
 	kill -INT "$recorder"
@@ -114,4 +116,11 @@ are_exact() {
 	[[ $(info .estimated) == true ]]
 	between "$(info '.whole_stacks / .samples')" 0.99 1
 	mostly '^redis-server;_start;.*;main;aeMain;'
+}
+
+@test "beside a clock, the allocator's own stacks stay whole" {
+	build counted counted.c
+	record --alloc -e cpu-clock:100000 ./counted 30000
+	[[ $(total alloc-bytes ';main;buy$') == 3000000 ]]
+	share_is 0 5 '\[cut\]' event:cpu-clock --focus '^malloc$'
 }

@@ -16,7 +16,7 @@ start_daemon() {
 	need_perf
 	start_target shares 100
 	target=$pid
-	first_cleanups+=("daemon stop 2>/dev/null")
+	clean_up_first "daemon stop 2>/dev/null"
 	daemon start --pid "$target" "$@" 3>&-
 }
 

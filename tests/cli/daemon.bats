@@ -11,10 +11,10 @@ files() {
 	daemon flush
 	between "$(samples)" 10 200
 	mostly '^shares;_start;.*;main;' --session-dir kept
-	daemon status >status
+	daemon status >shown
 	for line in 'Daemon running: pid [0-9]+' "Session-dir: $PWD/kept" "Target: PID $target" 'Event 0: [-A-Za-z_]+:[0-9]+:0:[01]:1' 'vmlinux file: none.*' \
 		'Image filter: shares' 'Call-graph depth: 99' 'Frequency: 49 Hz' 'Disk use: [0-9.]+ MiB in 1 files, since .*' 'Lost: 0' 'CPU use: [0-9.]+% of one CPU'; do
-		has "^$line\$" cat status
+		has "^$line\$" cat shown
 	done
 
 	daemon pause
@@ -76,7 +76,7 @@ files() {
 	echo mine >kept/other.ops
 	need_perf
 	start_target shapes wander 100 25
-	first_cleanups+=("daemon stop")
+	clean_up_first "daemon stop"
 	daemon start --pid "$pid" -F 999 --max-size 128k 3>&-
 	[[ ! -e kept/00000001-20200101T000000Z.ops ]]
 	is_gone() { ! ls kept/00000002-*; }
@@ -121,7 +121,7 @@ files() {
 @test "starts at the same moment give one daemon" {
 	need_perf
 	start_target shares 100
-	first_cleanups+=("daemon stop")
+	clean_up_first "daemon stop"
 	for i in 1 2 3 4; do
 		daemon start --pid "$pid" 3>&- &
 		starters[i]=$!
@@ -149,9 +149,9 @@ files() {
 	wait_until runs_as "$pid" shares
 	mine() { as_plain_user env "XDG_STATE_HOME=$PWD/state" opsample "$@"; }
 	mkdir -m 777 state
-	mkdir -p -m 700 state/opsample
+	mkdir -m 700 state/opsample
 	((EUID)) || chown nobody state/opsample
-	first_cleanups+=("mine daemon stop")
+	clean_up_first "mine daemon stop"
 	mine daemon start --pid "$pid" -F 500 3>&-
 	wait_until has ' work$' mine report --symbols --since 10m >/dev/null
 }
@@ -178,4 +178,21 @@ files() {
 	has '^Target: processes named none-such$' daemon status
 	echo 'frequency 77' >kept/settings
 	refused 1 "has the line 'frequency 77'" daemon status
+}
+
+@test "a named target may come late, go, and come again" {
+	need_perf
+	cp "$BIN/shares" "svc$$"
+	clean_up_first "daemon stop"
+	daemon start --process "svc$$" -F 500 3>&-
+	has "^Failure: no process is named svc$$" daemon status
+	for enough in 50 300; do
+		start_target "./svc$$" 100
+		wait_until has_samples "$enough"
+		kill "$pid"
+		wait_until has '^Daemon retrying' daemon status >/dev/null
+	done
+	head -c 4096 /dev/zero >kept/00000099-20260101T000000Z.ops
+	opsample report --session-dir kept 2>notes | has "svc$$" cat
+	has 'damaged from its start' cat notes
 }

@@ -31,8 +31,12 @@ setup_folder() {
 	cd "$BATS_TEST_TMPDIR" || return
 	started=()
 	first_cleanups=()
-	
 	cleanups=()
+}
+
+# A command for the test's end, while the processes that it started are still there.
+clean_up_first() {
+	first_cleanups+=("$1")
 }
 
 teardown() {

@@ -178,3 +178,24 @@ write_texts() {
 	[[ $(info .samples --data out.txt) == $(awk '/\]: [0-9]+$/ { n += $NF } END { print n }' out.txt) ]]
 	mostly '^framed;.*main;.*work$' --data out.txt
 }
+
+@test "keys, other maps, odd frames and twin events are not misread" {
+	printf '%s\n' 4242 '  shop   1234' '              My Shop`leaf+0x1' '              main' '                7' >dtrace.txt
+	prints folded dtrace.txt --split process <<<'shop/1234;main;leaf 7'
+	# shellcheck disable=SC2016 # the backquote is DTrace's
+	printf '%s\n' 'unix`idle 89' 'unix`a;unix`b 1' >folded.txt
+	[[ $(info .samples --data folded.txt) == 90 ]]
+	printf '%s\n' '@start[12]: 81234567890' '@lat[sh]:' '[0, 1)  3 |@@@|' '@us[' '    leaf+1' ']: 5' >bpftrace.txt
+	prints folded bpftrace.txt <<<'leaf 5'
+	printf '%s\n' 'sh 7 5.0: 1 cycles:' $'\t10 step (inlined)' $'\t10 walk (inlined)' $'\t10 step (inlined)' $'\t10 walk (inlined)' \
+		'sh 7 5.1: 1 cycles:u:' $'\t10 walk (/bin/sh)' >script.txt
+	prints folded script.txt <<<'sh;walk;walk 1'
+	prints folded script.txt event:cycles:u <<<'sh;walk 1'
+}
+
+@test "perf.data of generated code has the names of its map" {
+	build jit jit.c
+	perf_record -g -o perf.data ./jit late 0.5 >written
+	cleanups+=("rm -f '$(<written)'")
+	mostly ';second:<b>_\[j\]$' --data perf.data
+}

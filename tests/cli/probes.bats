@@ -8,6 +8,7 @@ traced() {
 }
 
 our_definitions() {
+	# shellcheck disable=SC2016 # for the inner shell
 	unshare -m sh -c 'mount -t tracefs none /sys/kernel/tracing 2>/dev/null; grep "_$0/" /sys/kernel/tracing/uprobe_events' "$1"
 }
 
@@ -25,6 +26,7 @@ our_definitions() {
 	opsample trace -U -t 'p:probed:eight (arg8 == 2) "%d+%d of %5.2x", arg1, arg7 * 2, arg8' -- probed >out
 	has '^TIME +PID +TID +COMM +FUNC +-$' head -n 1 out
 	has '^0\.[0-9]{6} +([0-9]+) +\1 +probed +eight +1\+14 of    02$' cat out
+	# shellcheck disable=SC2016 # for sed
 	prints sed -n '3,$s/+0x[0-9a-f]*//p' <(grep -v libc out) <<-END
 		        eight [probed]
 		        play [probed]
@@ -46,6 +48,7 @@ our_definitions() {
 			by_tail_call 2 gives -4
 			jump_if_odd 2
 		END
+	prints traced 'r:probed:wrapper ((long)retval == 1) "%lx", retval + 1' -- probed 1 <<<'wrapper ?'
 	run -0 opsample -q --probe r:probed:refuse_odd --probe r:probed:play probed 100
 	[[ $(total r:probed:refuse_odd .) == 50 && $(total r:probed:play .) == 100 ]]
 }
@@ -72,6 +75,7 @@ our_definitions() {
 			open -1%
 		END
 	has '^sys_enter_openat /nowhere/' traced -f nowhere 't:syscalls:sys_enter_openat "%s", args->filename' -- probed 1
+	prints traced 'p:c:close(int fd) (fd == -1) "%ld", fd' -- probed 1 <<<'close -1'
 	has '^strlen ' traced 'p:c:strlen "%s", arg1' -- env A=b true
 }
 
@@ -151,7 +155,7 @@ our_definitions() {
 
 	open_to_all
 	start_postgres "$PWD"
-	first_cleanups+=(stop_server)
+	clean_up_first stop_server
 	start opsample trace -U -M 1 -p "$server_pid" 'u::query__start "%s", arg1' >queries
 	wait_until grep -q ^TIME queries
 	"$postgres_bin/psql" -h 127.0.0.1 -p "$port" -U test -qc 'select 6 * 7' postgres >/dev/null
@@ -159,4 +163,11 @@ our_definitions() {
 	has 'postgres +query__start +select 6 \* 7$' cat queries
 	has '^ +PostgresMain\+0x[0-9a-f]+ \[postgres\]' cat queries
 	has '^ +_start\+' cat queries
+}
+
+@test "the windows of a hot tracepoint open again" {
+	start_target dd if=/dev/zero of=/dev/null bs=1 count=100M
+	record --pid "$pid" --probe t:raw_syscalls:sys_enter --duration 2
+	[[ $(info .estimated) == true ]]
+	between "$(info .samples time:1s-)" 1 1e9
 }

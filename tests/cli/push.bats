@@ -10,7 +10,7 @@ start_stand_in() {
 	[[ ${port:-} ]] || free_port
 	url=http://127.0.0.1:$port
 	start timeout 200 python3 "$TOP/tests/tools/stand-in.py" "$port" "$@"
-	first_cleanups+=("kill $pid")
+	clean_up_first "kill $pid"
 	wait_until accepts_connections
 }
 
@@ -77,6 +77,8 @@ asked() {
 	wait_until has '^Pushing: failing' daemon status >/dev/null
 	wait_until has_samples 500
 	echo 500 >replies
+	: >empty
+	refused 1 'must be one line' opsample push --resume --session-dir kept --credentials empty "http://127.0.0.1:$port"
 	start_stand_in
 	wait_until has '"status": 200' cat requests >/dev/null
 	daemon stop

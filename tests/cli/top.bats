@@ -18,7 +18,7 @@ shows() {
 	need tmux
 	need_perf
 	start_target shares 100
-	first_cleanups+=("terminal kill-server 2>/dev/null")
+	clean_up_first "terminal kill-server 2>/dev/null"
 	terminal new-session -d -x 100 -y 24 "opsample top --pid $pid --interval 0.3; echo ended with \$?; sleep 30"
 	shows '^ *(9[0-9]|100)\.[0-9]+% +[0-9.]+% +shares +work$'
 

@@ -104,8 +104,8 @@ int main(int argc, char **argv)
 	int status = 0, failures = 0;
 	pid_t child = 1;
 
-	if (getenv("START_FILE"))
-		while (access(getenv("START_FILE"), F_OK))
+	if (const char *start_file = getenv("START_FILE"))
+		while (access(start_file, F_OK))
 			usleep(10000);
 	while (children-- && (child = fork()) > 0)
 		;

@@ -10,8 +10,13 @@
 #include <sys/sdt.h>
 #include <unistd.h>
 
+#ifdef __clang__
+#define SITE extern "C" __attribute__((noinline))
+#else
 #define SITE extern "C" __attribute__((noipa))
-#define SEMAPHORE(name) volatile unsigned short shop_##name##_semaphore __attribute__((section(".probes")))
+#endif
+#define SEMAPHORE(name) \
+	volatile unsigned short shop_##name##_semaphore __attribute__((section(".probes")))
 
 SEMAPHORE(guarded);
 SEMAPHORE(forms);
@@ -47,6 +52,11 @@ SITE int by_tail_call(int number)
 	return refuse_odd(number + 2);
 }
 
+SITE void *wrapper(size_t size)
+{
+	return malloc(size);
+}
+
 SITE long factorial(long number)
 {
 	long rest = number > 1 ? factorial(number - 1) : 1;
@@ -75,6 +85,7 @@ SITE void play(int round)
 	}
 	if (!setjmp(escape)) // NOLINT(cert-err52-cpp)
 		jump_if_odd(round);
+	free(wrapper(9));
 	fire(round, round % 3, 2.5, table);
 	close(open("/nowhere/\x1b[31m", O_RDONLY));
 }

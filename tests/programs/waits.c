@@ -2,12 +2,14 @@
  * Threads that wait in known ways.
  *
  *	waits naps COUNT	sleeps so many times for 2 ms
- *	waits mixed SECONDS	sleeps for half of the time and spins for half; prints how long it ran
+ *	waits mixed SECONDS	sleeps half the time and spins half; prints how long it ran
  *	waits handoff COUNT	one thread wakes another through a pipe, so many times
  *	waits stuck SECONDS	sleeps once
  *	waits disk SECONDS	writes through to the disk
  */
-#define _GNU_SOURCE
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
+#endif
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
