@@ -1,0 +1,58 @@
+# What the parts of the benchmark share: loads, the peer, and the keeping of figures.
+# shellcheck disable=SC2034 # for the parts
+source "$TOP/tests/servers.bash"
+
+COMPILE=(g++ -std=c++17 -O2 -c -o /dev/null "$TOP/tests/programs/templates.cc")
+# shellcheck disable=SC2016 # for perl
+PERL=(perl -e 'my %h; $h{$_ % 5000} .= sprintf("%x", $_) =~ s/a/b/r for 1 .. 6000000')
+
+PERF=(perf record -q -N -o perf.data)
+PERF_DWARF=("${PERF[@]}" --call-graph dwarf)
+# With inlined frames, which is its default, perf takes about a hundred times as long.
+PERF_REPORT=(perf report -i perf.data --stdio --no-inline)
+
+calculate() { awk "BEGIN { printf \"%.4g\\n\", $1 }"; }
+keep() { echo "$2" >>"figure-$1"; }
+median() { sort -g "figure-$1" | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] }'; }
+rounds() { for ((round = 0; round < ROUNDS; round++)); do "$@"; done; }
+row() { printf '%-58s %12s %12s %8s\n' "$1" "$2" "${3:-}" "${4:-}"; }
+compare() { row "$1" "$(median "$2")" "$(median "$3")" "$(calculate "$(median "$2") / $(median "$3")")"; }
+
+# measure COMMAND...: sets elapsed and cpu, in seconds and with all children, and megabytes.
+measure() {
+	local TIMEFORMAT='%R %U %S' user system
+
+	{ time command time -f %M -o memory "$@" >output 2>errors; } 2>timing
+	read -r elapsed user system <timing
+	cpu=$(calculate "$user + $system")
+	megabytes=$(calculate "$(tail -n 1 memory) / 1024")
+}
+
+ours() { opsample info --json | jq "$1"; }
+our_whole() { calculate "$(ours '100 * .whole_stacks / .samples')"; }
+our_share() { opsample export --format folded | awk -v p="$1" '{ n += $NF } $0 ~ p { m += $NF } END { printf "%.1f", 100 * m / n }'; }
+perf_samples() { perf script -i perf.data -G -F tid 2>/dev/null | wc -l; }
+perf_bytes() { calculate "$(stat -c %s perf.data) / $(perf_samples)"; }
+
+perf_share() {
+	perf script -i perf.data --no-inline --max-stack 2048 -F ip,sym |
+		awk -v p="$1" 'BEGIN { RS = "" } $0 ~ p { m++ } END { printf "%.1f", 100 * m / NR }'
+}
+
+# Generous to perf: a stack counts as whole if it reaches the C library's start of a thread.
+perf_whole() { perf_share ' (_start|__libc_start_|_dl_start|start_thread|__clone)'; }
+
+# attached SERVER SECONDS RECORDER...: the recorder gets the server's PID as its last argument.
+attached() {
+	"${@:3}" "$server_pid" >/dev/null 2>&1 &
+	local recorder=$!
+	sleep 0.7
+	"load_$1" "$2"
+	kill -INT "$recorder"
+	wait "$recorder" || true
+}
+
+# A background job ignores SIGINT, and perf takes in no children that are already there.
+perf_attach() {
+	exec env --default-signal=INT "${@:1:$#-1}" -p "$( (echo "${!#}" && pgrep -P "${!#}") | paste -sd ,)"
+}

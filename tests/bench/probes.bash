@@ -1,0 +1,103 @@
+# Probes, allocations and waits, beside bpftrace, heaptrack and perf.
+source "$TOP/tests/bench/helpers.bash"
+
+# hit_cost NAME TRACER...: the microseconds that a hit adds to the target's own time.
+hit_cost() {
+	local calls=300000
+
+	"${@:2}" "$WORK/counted $calls timed" >hits 2>&1
+	keep "$1" "$(calculate "$(awk '$1 == "took" { print $2 }' hits) * 1e6 / $calls")"
+}
+
+launch_split() {
+	local words
+
+	read -ra words <<<"${!#}"
+	"${@:1:$#-1}" "${words[@]}"
+}
+
+hit_round() {
+	hit_cost entry launch_split opsample -q --probe "p:$WORK/libc.so.6:malloc"
+	hit_cost alloc launch_split opsample -q --alloc
+	hit_cost their-hit bpftrace -e "uprobe:$WORK/libc.so.6:malloc { @[ustack] = count(); }" -c
+}
+
+redis_rate() {
+	redis-benchmark -p "$port" -q -n "$1" -r 10000 -P 16 -t set --csv | awk -F '"' 'NR == 2 { print $4 }'
+}
+
+# rate_under REQUESTS TRACER...: the tracer gets the server's PID as its last argument.
+rate_under() {
+	env --default-signal=INT "${@:2}" "$server_pid" >/dev/null 2>&1 &
+	sleep 1.5
+	redis_rate "$1"
+	kill -INT $!
+	wait $! || true
+}
+
+redis_round() {
+	local alone
+
+	alone=$(redis_rate 2000000)
+	keep capped "$(calculate "100 * $(rate_under 2000000 opsample --alloc --pid) / $alone")"
+	keep their-rate "$(calculate "100 * $(rate_under 60000 bpftrace -e \
+		"uprobe:$WORK/own/libjemalloc.so.2:malloc { @[ustack] = count(); }" -p) / $alone")"
+}
+
+# Prints "SHARE SITE" for the five that allocate most often. A site is a caller of Redis's wrappers.
+top_sites() {
+	opsample report -n --symbols --top 5 --skip-frames '^(z|ztry|sdsnew|_sdsnew|sdsempty)' event:alloc-count "$@" 2>/dev/null | awk '{ print $2, $NF }'
+}
+
+compare_with_heaptrack() {
+	stop_server
+	free_port
+	for tool in 'opsample -q --alloc' 'heaptrack -o heap'; do
+		read -ra words <<<"$tool"
+		"${words[@]}" redis-server --bind 127.0.0.1 --port "$port" --save '' >/dev/null 2>&1 &
+		wait_until accepts_connections
+		redis_rate 40000 >/dev/null
+		redis-cli -p "$port" shutdown
+		wait $!
+	done
+	row "redis: whole stacks of allocations, %" "$(our_whole)"
+	echo "  calls by function, ours and then heaptrack's:"
+	opsample report -n --symbols --top 4 event:alloc-count | awk '{ print "    " $1, $NF }'
+	heaptrack_print -p 0 -T 0 -n 4 -s 0 heap.* | awk '/calls to allocation functions with/ { calls = $1; getline; print "    " calls, $1 }'
+}
+
+probes() {
+	install_missing bpftrace heaptrack systemtap-sdt-dev
+	# Some versions of bpftrace probe every process that has the file, so ours have copies of their own.
+	mkdir own
+	cp "$(gcc -print-file-name=libc.so.6)" .
+	cp "$(gcc -print-file-name=libjemalloc.so.2)" own
+	gcc -O2 -o counted "$TOP/tests/programs/counted.c" "-Wl,-rpath,$WORK"
+	rounds hit_round
+	compare "a hit of p:c:malloc, us, beside bpftrace" entry their-hit
+	compare "an allocation with --alloc, us, beside the same" alloc their-hit
+
+	LD_LIBRARY_PATH=$WORK/own start_redis "$WORK"
+	rounds redis_round
+	row "redis keeps under --alloc, %, and under bpftrace" "$(median capped)" "$(median their-rate)"
+	attached redis 4 opsample --alloc --data windows.ops --pid
+	attached redis 12 opsample --alloc --max-overhead 100 --data exact.ops --pid
+	echo "  shares of the top five sites, estimated and exact:"
+	join -j 2 -a 2 <(top_sites --data windows.ops | sort -k 2) <(top_sites --data exact.ops | sort -k 2) | sed 's/^/    /'
+	compare_with_heaptrack
+}
+
+waits() {
+	opsample -q --wall "$WORK/waits" mixed 4 >lived
+	row "--wall against the clock" "$(calculate "$(opsample export --format folded 2>/dev/null | awk '{ n += $NF } END { print n }') / $(<lived)")"
+	start_postgres "$WORK"
+	attached postgres 2 opsample --off-cpu --pid >/dev/null
+	keep waits-bytes "$(ours .bytes)"
+	attached postgres 2 perf_attach "${PERF_DWARF[@]}" -e context-switches -c 1 --switch-events >/dev/null
+	keep perf-waits-bytes "$(stat -c %s perf.data)"
+	stop_server
+	rm -r postgres
+	compare "--off-cpu on 2 s of PostgreSQL, bytes" waits-bytes perf-waits-bytes
+	row "  events lost, of $(ours .samples)" "$(ours .lost)"
+	row "  whole stacks, %" "$(our_whole)"
+}

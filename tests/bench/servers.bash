@@ -1,0 +1,79 @@
+# Runtimes and the daemon.
+source "$TOP/tests/bench/helpers.bash"
+
+runtimes() {
+	install_missing default-jdk-headless golang-go
+	javac -d . "$TOP/tests/programs/Hot.java"
+	java -XX:+PreserveFramePointer -XX:CompileCommand=quiet '-XX:CompileCommand=dontinline,Hot::*' Hot 8 >/dev/null &
+	sleep 2
+	opsample -q --pid $! --duration 4
+	wait $!
+	row "Java: the hot method under its callers, %" "$(our_share ';JavaMain;.*Hot.main.*;long Hot.serve[^;]*;long Hot.crunch')"
+	opsample -q node --perf-basic-prof --interpreted-frames-native-stack --no-turbo-inlining "$TOP/tests/programs/hot.js" 5
+	rm "/tmp/perf-$(opsample export --format folded --split process --top 1 | sed 's,;.*,,; s,.*/,,').map"
+	row "Node, from its start" "$(our_share ';_start;.*serve [^;]*;[^;]*crunch ')"
+	GOCACHE=$WORK/go go build '-ldflags=-s -w' -o hot "$TOP/tests/programs/hot.go"
+	opsample -q ./hot 5
+	row "stripped Go" "$(our_share ';runtime.main;main.main;main.serve;main.crunch')"
+}
+
+# start_load SECONDS: a server under load, and compilers that come and go. Sets load_pid.
+start_load() {
+	(
+		start_postgres "$WORK"
+		trap stop_server EXIT
+		for ((end = SECONDS + $1; SECONDS < end; )); do
+			load_postgres 10 >/dev/null &
+			gcc -O2 -c -o /dev/null "$TOP/tests/programs/shapes.c"
+			family short 0.002 200
+			wait $!
+		done
+	) &
+	load_pid=$!
+}
+
+daemon() { opsample daemon "$1" --session-dir series "${@:2}" 2>/dev/null; }
+cpu_seconds() { cat "/proc/$1"/task/*/schedstat | awk '{ sum += $1 } END { print sum / 1e9 }'; }
+
+memory_now() {
+	cat "/proc/$1/status" "/proc/$1"/fdinfo/* 2>/dev/null |
+		awk '/^VmRSS/ { own = $2 } /^memlock/ { kernel += $2 / 1024 } END { printf "%.1f\n", (own + kernel) / 1024 }'
+}
+
+# A day's files are copies of one with the samples of half an hour, which the times in their names tell apart.
+history() {
+	start_load 38
+	sleep 5
+	opsample -q --pid "$load_pid" -F 2940 --duration 30 --data part.ops
+	wait "$load_pid"
+	rm -r postgres
+	mkdir day
+	for ((file = 1; file <= 48; file++)); do
+		cp part.ops "day/$file-$(date -u -d "$((1470 - 30 * file)) minutes ago" +%Y%m%dT%H%M%SZ).ops"
+		touch -d "$((1440 - 30 * file)) minutes ago" "day/$file-"*
+	done
+	measure opsample report --symbols --session-dir day --since 31m
+	row "two files of $(opsample info --json --data part.ops | jq .samples) samples out of a day's, s" "$elapsed"
+}
+
+soak() {
+	local minutes=${MINUTES:-20} pid start memory=()
+
+	start_load $((60 * minutes + 10))
+	daemon start --pid "$load_pid"
+	pid=$(daemon status | awk 'NR == 1 { print $NF }')
+	start=$(cpu_seconds "$pid")
+	for ((minute = 0; minute < minutes; minute++)); do
+		sleep 60
+		memory+=("$(memory_now "$pid")")
+	done
+	row "the daemon for $minutes minutes: % of one CPU" "$(calculate "($(cpu_seconds "$pid") - $start) / $minutes / 0.6")"
+	echo "  MB with BPF maps, each minute: ${memory[*]}"
+	daemon stop
+	wait "$load_pid"
+	rm -r postgres
+	row "  samples a second" "$(calculate "$(opsample info --json --session-dir series | jq .samples) / $minutes / 60")"
+	row "  MB of disk a day" "$(calculate "$(cat series/*.ops | wc -c) / $minutes * 1440 / 1e6")"
+	measure opsample report --symbols --session-dir series --since "$((minutes * 30 + 150))" --until "$((minutes * 30 > 150 ? minutes * 30 - 150 : 1))"
+	row "  a report on five minutes of it, s" "$elapsed"
+}
