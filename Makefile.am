@@ -10,7 +10,7 @@ LDADD = libopsample.a $(DEPS_LIBS) $(LIBBPF_LIBS) -ldl -lm
 noinst_LIBRARIES = libopsample.a
 libopsample_a_SOURCES =
 CLEANFILES =
-EXTRA_DIST = autogen.sh README.md docs scripts .clang-format .clang-tidy .shellcheckrc \
+EXTRA_DIST = autogen.sh README.md CONTRIBUTING.md docs scripts .clang-format .clang-tidy .shellcheckrc \
 	.eslintrc.json .stylelintrc.json
 
 include base/Makefile.inc
@@ -23,6 +23,7 @@ include src/resolve/Makefile.inc
 include src/probe/Makefile.inc
 include src/record/Makefile.inc
 include src/cli/Makefile.inc
+include completion/Makefile.inc
 include systemd/Makefile.inc
 include man/Makefile.inc
 include tests/Makefile.inc

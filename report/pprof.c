@@ -35,11 +35,17 @@ static void encoder_deinit(struct encoder *encoder)
 	table_clear(&encoder->images.base);
 }
 
-#define ARRAY(encoder, type, count) \
-	((type *)obstack_alloc(&(encoder)->memory, (count) * sizeof(type)))
-#define COPY(encoder, ...)                                                       \
-	((typeof(__VA_ARGS__) *)obstack_copy(&(encoder)->memory, &(__VA_ARGS__), \
-					     sizeof(__VA_ARGS__)))
+/* glibc's macro aligns by counting from a null pointer. */
+__attribute__((no_sanitize("pointer-overflow"))) static void *claim(struct encoder *encoder,
+								    size_t size)
+{
+	return obstack_alloc(&encoder->memory, size);
+}
+
+#define ARRAY(encoder, type, count) ((type *)claim(encoder, (count) * sizeof(type)))
+#define COPY(encoder, ...)                                                                  \
+	((typeof(__VA_ARGS__) *)memcpy(claim(encoder, sizeof(__VA_ARGS__)), &(__VA_ARGS__), \
+				       sizeof(__VA_ARGS__)))
 
 static s64 add_string(struct encoder *encoder, const char *text)
 {
@@ -96,15 +102,14 @@ static Pprof__Sample *encode_sample(struct encoder *encoder, const struct tally 
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
 	Pprof__Label label = PPROF__LABEL__INIT;
 
-	for (u32 node = tally->node; node || tally->is_cut; node = view_node(view, node)->caller) {
-		u64 id = table_intern(&encoder->frames.base, &view_node(view, node)->frame) + 1;
-
-		obstack_grow(&encoder->memory, &id, sizeof(id));
+	sample.n_location_id = !!tally->is_cut; // the root, node 0, stands for the cut
+	for (u32 node = tally->node; node; node = view_node(view, node)->caller)
 		sample.n_location_id++;
-		if (!node)
-			break;
-	}
-	sample.location_id = obstack_finish(&encoder->memory);
+	sample.location_id = ARRAY(encoder, u64, sample.n_location_id);
+	for (u32 i = 0, node = tally->node; i < sample.n_location_id;
+	     i++, node = view_node(view, node)->caller)
+		sample.location_id[i] =
+			table_intern(&encoder->frames.base, &view_node(view, node)->frame) + 1;
 
 	sample.value = ARRAY(encoder, s64, 2);
 	if (with_count)

@@ -5,9 +5,21 @@ tests_unit_unit_SOURCES = %D%/unit/main.c %D%/unit/test.h %D%/unit/base.c %D%/un
 tests_unit_unit_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)
 
-EXTRA_DIST += %D%/run %D%/servers.bash %D%/bench %D%/cli %D%/guest %D%/programs \
+EXTRA_DIST += %D%/run %D%/servers.bash %D%/bench %D%/cli %D%/compat %D%/guest %D%/programs \
+	%D%/fuzz/run %D%/fuzz/seeds.bash \
 	%D%/tools/make-vmlinux %D%/tools/stand-in.py
 
 SUITES = unit cli
 check-local: $(bin_PROGRAMS) $(check_PROGRAMS)
 	$(srcdir)/tests/run . $(SUITES)
+
+# Built by tests/fuzz/run, which configures for them.
+EXTRA_PROGRAMS = %D%/fuzz/recording %D%/fuzz/foreign %D%/fuzz/elf %D%/fuzz/jit %D%/fuzz/gopclntab \
+	%D%/fuzz/usdt %D%/fuzz/specs
+tests_fuzz_recording_SOURCES = %D%/fuzz/recording.c %D%/fuzz/views.c %D%/fuzz/fuzz.h
+tests_fuzz_foreign_SOURCES = %D%/fuzz/foreign.c %D%/fuzz/views.c
+CLEANFILES += $(EXTRA_PROGRAMS)
+
+.PHONY: fuzzers
+fuzzers:
+	$(MAKE) $(AM_MAKEFLAGS) LDFLAGS='$(LDFLAGS) -fsanitize=fuzzer' $(EXTRA_PROGRAMS)

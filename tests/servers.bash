@@ -1,7 +1,7 @@
 # Stock servers on loopback, and loads for them, for the tests and the benchmark.
 #
 # start_SERVER FOLDER sets server_pid and port; load_SERVER SECONDS keeps it busy for that long.
-# A server ends with stop_server, or by itself after ten minutes.
+# A server ends with stop_server, or by itself after SERVER_SECONDS (600).
 
 free_port() {
 	port=$((20000 + RANDOM % 10000))
@@ -15,7 +15,7 @@ accepts_connections() {
 serve() {
 	local log=$1
 	shift
-	timeout -s INT 600 "$@" >"$log" 2>&1 3>&- &
+	timeout -s INT "${SERVER_SECONDS:-600}" "$@" >"$log" 2>&1 3>&- &
 	server_guard=$!
 	for _ in {1..200}; do
 		accepts_connections && break

@@ -20,7 +20,7 @@ runtimes() {
 # start_load SECONDS: a server under load, and compilers that come and go. Sets load_pid.
 start_load() {
 	(
-		start_postgres "$WORK"
+		SERVER_SECONDS=$(($1 + 60)) start_postgres "$WORK"
 		trap stop_server EXIT
 		for ((end = SECONDS + $1; SECONDS < end; )); do
 			load_postgres 10 >/dev/null &

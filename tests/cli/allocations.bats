@@ -66,6 +66,13 @@ are_exact() {
 	are_exact 9
 }
 
+@test "a block that is freed after it was written to the file is no leak" {
+	build counted counted.c
+	record --leaks ./counted 5 held
+	LC_ALL=C grep -qaF $'\xf5OPS\x24' opsample_data/current.ops
+	[[ $(total live-bytes ';hold$') == 0 && $(total live-bytes ';buy$') == 100 ]]
+}
+
 @test "--alloc=BYTES gives estimates without bias" {
 	record --alloc=2k allocations 60
 	between "$(total alloc-bytes by_malloc)" 5400000 6600000

@@ -21,6 +21,21 @@ COMMANDS=(record report annotate flamegraph graph html diff export info archive 
 	done
 }
 
+@test "bash completes commands, and the flags of each" {
+	completions() {
+		COMP_WORDS=(opsample "$@") COMP_CWORD=$#
+		_opsample opsample "${!#}"
+		printf '%s\n' "${COMPREPLY[@]}"
+	}
+	source "$TOP/completion/opsample.bash"
+	prints completions '' < <(printf '%s\n' "${COMMANDS[@]}")
+	prints completions --off <<<--off-cpu
+	prints completions report --inclus <<<--inclusive
+	prints completions daemon start --max-s <<<--max-size
+	prints completions daemon st <<<$'start\nstatus\nstop'
+	prints completions export --format p <<<$'perf-script\npprof'
+}
+
 @test "every command has help with examples, and each flag is in its manual page" {
 	for command in "${COMMANDS[@]}"; do
 		has '^Examples:' opsample "$command" --help

@@ -51,7 +51,7 @@ whole_with() {
 }
 
 @test "generated code is crossed by its frame pointer, and shows no address" {
-	whole_with generated 'in_generated;anon-[0-9]+\+0x[0-9a-f]$'
+	whole_with generated 'in_generated;anon-[0-9]+\+0x[0-9a-f]_\[j\]$'
 }
 
 @test "a static binary" {

@@ -1,0 +1,24 @@
+# Completion for bash. Commands and flags come from --help, so they are those of the program in use.
+
+_opsample() {
+	local program=$1 current=$2 previous=${COMP_WORDS[COMP_CWORD - 1]} commands command=record words=
+
+	commands="record $("$program" --help | sed -n '/^Other commands/,/^$/s/^  \([a-z]*\) .*/\1/p' | xargs)"
+	if ((COMP_CWORD > 1)) && [[ " $commands " == *" ${COMP_WORDS[1]} "* ]]; then
+		command=${COMP_WORDS[1]}
+	fi
+
+	case $COMP_CWORD:$previous:$current in
+	*:*:-*) words=$("$program" "$command" --help | grep -oE '^ +(-., )?--[a-z-]+' | grep -oE -- '--.*') ;;
+	1:*) words=$commands ;;
+	2:daemon:*) words='start pause flush status reset stop' ;;
+	2:list:*) words='events probes' ;;
+	*:--format:*) words='folded dtrace perf-script pprof speedscope' ;;
+	*:--unwind:*) words='auto bpf copy fp' ;;
+	*:--frames:*) words='user kernel all' ;;
+	*:--split:*) words='process thread comm title cgroup cpu syscall state' ;;
+	esac
+	mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+}
+
+complete -o default -F _opsample opsample

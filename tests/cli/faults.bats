@@ -1,0 +1,59 @@
+# Bad luck at any moment, and files that change under the recorder.
+source "$BATS_TEST_DIRNAME/helpers.bash"
+
+# kill_after FOLDER SECONDS FLAG...
+kill_after() {
+	opsample -q -d "$1" --pid "$pid" -F 99 "${@:3}" 3>&- &
+	sleep "$2"
+	kill -KILL $!
+	wait $! 2>/dev/null || true
+}
+
+@test "kill -9 at 100 random moments damages nothing, and keeps the earlier recording" {
+	record shares 0.1
+	start_target shares 300
+	for round in {0..9}; do
+		killers=()
+		for number in {0..9}; do
+			mkdir "$round$number"
+			cp opsample_data/current.ops "$round$number"
+			kill_after "$round$number" "$((RANDOM % 1500))e-3" --unwind "$( ((number)) && echo copy || echo auto)" &
+			killers+=($!)
+		done
+		wait "${killers[@]}"
+	done
+	for folder in [0-9][0-9]; do
+		cmp -s opsample_data/current.ops "$folder/previous.ops" || cmp opsample_data/current.ops "$folder/current.ops"
+		[[ ! -e $folder/current.ops ]] || lacks '[Dd]amaged' sh -c "opsample info --data $folder/current.ops 2>&1; [ \$? -le 1 ]"
+	done
+	kill -0 "$pid"
+}
+
+@test "a recorder whose terminal or pipe is gone still finishes its file" {
+	need_perf
+	opsample shares 0.3 2>&1 | true
+	[[ $(info .finished) == true ]]
+	mostly ';main;.*;work$'
+}
+
+@test "a view whose pipe is closed ends without a word" {
+	record -F 5000 shapes wander 0.5
+	opsample export --format perf-script 2>errors | head -n 1 >first
+	[[ -s first && ! -s errors ]]
+}
+
+@test "a binary that is truncated while it is read gives no crash and no wrong name" {
+	need_perf
+	build library shares.c -g
+	interpreter=$(readelf -p .interp library | awk '/ld-/ { print $NF }')
+	# Run through the dynamic linker, the file is not locked against writing.
+	start "$interpreter" ./library 20
+	wait_until grep -q library "/proc/$pid/maps"
+	kill -STOP "$pid"
+	start_recorder --pid "$pid" --duration 1
+	truncate -s 9000 library
+	kill -CONT "$pid"
+	wait "$recorder"
+	[[ $(info .finished) == true ]]
+	never ';work$'
+}
