@@ -5,7 +5,10 @@ PROGRAMS=$TOP/tests/programs
 one_each() {
 	local number=0 seed
 
-	for seed; do printf %b "$seed" >$((++number)); done
+	for seed; do
+		number=$((number + 1))
+		printf %b "$seed" >$number
+	done
 }
 
 seed_recording() {
