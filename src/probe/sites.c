@@ -1,6 +1,7 @@
 #include "src/probe/sites.h"
 
 #include <dlfcn.h>
+#include <gnu/lib-names.h>
 
 #include "base/file.h"
 #include "events/tracefs.h"
@@ -70,7 +71,8 @@ static void offer_function(void *near, const char *name, UNUSED const GElf_Sym *
 /* Its symbol is that of a chooser. On this machine, the target has made the choice that we have. */
 static bool resolve_indirect(const struct program *program, const char *name, u64 *ret)
 {
-	const char *chosen = dlsym(RTLD_NEXT, name);
+	// Asked by way of libm, which needs libc, so that nothing preloaded answers for either.
+	const char *chosen = dlsym(dlopen(LIBM_SO, RTLD_LAZY), name);
 	AUTO(binary) struct binary *ours = NULL;
 	Dl_info library;
 
