@@ -20,10 +20,10 @@ static bool is_switch(const cs_insn *jump, size_t before)
 {
 	size_t length = strlen(jump->op_str);
 
-	for (size_t back = 1; back <= MIN(before, 3); back++)
-		if (string_equal(jump[-back].mnemonic, "add") &&
-		    strncmp(jump[-back].op_str, jump->op_str, length) == 0 &&
-		    string_after(jump[-back].op_str + length, ", r"))
+	for (const cs_insn *earlier = jump - MIN(before, 3); earlier < jump; earlier++)
+		if (string_equal(earlier->mnemonic, "add") &&
+		    strncmp(earlier->op_str, jump->op_str, length) == 0 &&
+		    string_after(earlier->op_str + length, ", r"))
 			return true;
 	return false;
 }
