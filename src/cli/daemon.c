@@ -356,6 +356,7 @@ static int check_running(const struct request *given, const char *folder, bool i
 
 static int start(const struct request *given, const char *folder)
 {
+	AUTO_CLOSE int turn = control_wait_for_turn(folder);
 	SCOPED(string_list) string_list old = { 0 };
 	struct error error;
 	int err = settings_read(folder, &old, &error);
@@ -378,8 +379,10 @@ static int start(const struct request *given, const char *folder)
 	    ((is_changed || given->common.options.pids.count) &&
 	     settings_write(folder, &settings, &error)))
 		return cli_fail(&error);
-	if (given->is_foreground)
+	if (given->is_foreground) {
+		close_fd(&turn);
 		return serve(folder, -1);
+	}
 	if (set_going(folder, &was_running, &error) == 0) {
 		cli_say("%s; 'opsample report --symbols --since 10m' reads %s",
 			was_running ? "the daemon has these settings now"

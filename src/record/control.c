@@ -47,6 +47,14 @@ int control_prepare_folder(const char *path, struct error *error)
 	return 0;
 }
 
+int control_wait_for_turn(const char *path)
+{
+	int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	TEMP_FAILURE_RETRY(flock(folder, LOCK_EX));
+	return folder;
+}
+
 int control_init(struct control *control, const char *path, struct error *error)
 {
 	*control = CONTROL_NONE;

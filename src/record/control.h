@@ -24,6 +24,9 @@ struct control {
 /** Create the folder if need be, and check that nobody else can write to it. */
 int control_prepare_folder(const char *path, struct error *error);
 
+/** Starts take turns, as each merges the settings of the last. Closing the result ends the turn. */
+int control_wait_for_turn(const char *path);
+
 /** Take the lock. -EBUSY if a daemon has it. */
 int control_init(struct control *control, const char *path, struct error *error);
 int control_listen(struct control *control, struct error *error);

@@ -122,11 +122,12 @@ files() {
 	need_perf
 	start_target shares 100
 	clean_up_first "daemon stop"
-	for i in 1 2 3 4; do
-		daemon start --pid "$pid" 3>&- &
+	for i in {1..8}; do
+		daemon start --pid "$pid" --max-age "$((i % 2 + 1))d" 2>"start$i.log" 3>&- &
 		starters[i]=$!
 	done
 	for starter in "${starters[@]}"; do wait "$starter"; done
+	prints grep -c 'has started' <(cat start?.log) <<<1
 	[[ $(pgrep -cf "daemon start --session-dir kept --pid $pid") == 1 ]]
 	refused 1 'already running' daemon start --foreground
 }
