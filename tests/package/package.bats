@@ -1,0 +1,83 @@
+# Each way to build and install it.
+source "$BATS_TEST_DIRNAME/../cli/helpers.bash"
+
+setup_file() {
+	make -s -C "$BUILD" dist 3>&- 4>&-
+}
+
+unpack_tarball() {
+	mkdir source
+	tar -xf "$BUILD/opsample-$(opsample --version | cut -d ' ' -f 2).tar.xz" -C source --strip-components 1
+}
+
+# build_source CONFIGURE-FLAG...
+build_source() {
+	(cd source && ./configure --quiet --cache-file=../cache --enable-werror CFLAGS=-O0 "$@" && make -s -j "$(nproc)") 3>&- 4>&-
+}
+
+# does_the_main_job PROGRAM
+does_the_main_job() {
+	need_perf
+	start_target shares 60
+	"$1" --pid "$pid" --callgraph --duration 0.5
+	kill "$pid"
+	has ' shares +work$' "$1" report --symbols
+	has '^[0-9].* shares +sixty$' "$1" report --callgraph
+}
+
+# is_installed_in PREFIX: with the source gone.
+is_installed_in() {
+	rm -rf source
+	does_the_main_job "$1/bin/opsample"
+	has '<svg' "$1/bin/opsample" flamegraph
+	has '<script' "$1/bin/opsample" html
+	prints ls "$1/share/man/man1" < <(cd "$TOP/man" && printf "%s${2:-}\n" *.1)
+	ls "$1"/share/bash-completion/completions/opsample.bash "$1"/share/zsh/*/_opsample
+}
+
+# builds_without_each CONFIGURE-FLAG...
+builds_without_each() {
+	for library in ncurses libdebuginfod capstone libcurl libbpf; do
+		build_source "--without-$library" "$@"
+		does_the_main_job source/opsample
+		case $library in
+		ncurses) lacks libncurses ldd source/opsample ;;
+		libdebuginfod) DEBUGINFOD_URLS=file://$PWD has 'built without' sh -c 'source/opsample report --debuginfod 2>&1' ;;
+		capstone) lacks 'libcapstone\.so\.' strings source/opsample ;;
+		libcurl) refused 1 'built without' source/opsample push http://127.0.0.1:1 ;;
+		libbpf) refused 125 'the BPF walker' source/opsample --unwind bpf true ;;
+		esac
+	done
+}
+
+@test "from the tarball, with gcc, and without each library" {
+	unpack_tarball
+	builds_without_each CC=gcc
+	build_source CC=gcc --prefix="$PWD/installed"
+	make -s -C source install 3>&- 4>&-
+	is_installed_in installed
+	has "^ExecStart=$PWD/installed/bin/opsample " cat installed/lib/systemd/system/opsample.service
+}
+
+@test "from a clone, with clang, and without each library" {
+	need git
+	[[ -e $TOP/.git ]] || skip "the source is not a git repository"
+	git clone --quiet "file://$TOP" source
+	(cd source && ./autogen.sh)
+	builds_without_each CC=clang
+	build_source CC=clang --prefix="$PWD/installed"
+	make -s -C source install 3>&- 4>&-
+	is_installed_in installed
+}
+
+@test "the Debian package, in which lintian finds no error" {
+	need lintian
+	unpack_tarball
+	(cd source && dpkg-buildpackage --no-sign) 3>&- 4>&-
+	lintian --fail-on error ./*.changes
+	has "^$(opsample --version | cut -d ' ' -f 2)\$" dpkg-deb --field opsample_*.deb Version
+	has 'libcapstone.*libcurl.*libdebuginfod' dpkg-deb --field opsample_*.deb Recommends
+	dpkg-deb --extract opsample_*.deb installed
+	is_installed_in installed/usr .gz
+	has '^ExecStart=/usr/bin/opsample ' cat installed/lib/systemd/system/opsample.service
+}
