@@ -33,3 +33,8 @@ static inline u64 clock_now(clockid_t clock)
 	clock_gettime(clock, &now);
 	return nanoseconds_of(now);
 }
+
+static inline u64 monotonic_now(void)
+{
+	return clock_now(CLOCK_MONOTONIC);
+}

@@ -70,7 +70,7 @@ static int compare_entries(const void *left, const void *right)
 /* Fill @batch and hand it over. Returns the batch for the next round. */
 static struct batch *read_round(struct reader *reader, struct batch *batch, bool is_last)
 {
-	u64 horizon = is_last ? UINT64_MAX : clock_now(CLOCK_MONOTONIC);
+	u64 horizon = is_last ? UINT64_MAX : monotonic_now();
 
 	pthread_mutex_lock(&reader->lock);
 	size_t room = BACKLOG_LIMIT - MIN(reader->backlog, BACKLOG_LIMIT);

@@ -41,7 +41,7 @@ static _Thread_local struct debuginfod *requester;
 static int show_progress(UNUSED debuginfod_client *client, long done, long total)
 {
 	struct debuginfod *fetcher = requester;
-	u64 now = clock_now(CLOCK_MONOTONIC);
+	u64 now = monotonic_now();
 
 	if (now >= fetcher->next_progress) {
 		fetcher->next_progress = now + PROGRESS_INTERVAL;
@@ -92,7 +92,7 @@ static bool begin_request(struct debuginfod *client, const char *build_id, const
 {
 	requester = client;
 	client->name = name;
-	client->next_progress = clock_now(CLOCK_MONOTONIC) + PROGRESS_INTERVAL;
+	client->next_progress = monotonic_now() + PROGRESS_INTERVAL;
 	return !client->has_given_up && *build_id &&
 	       !build_id[strspn(build_id, "0123456789abcdef")];
 }

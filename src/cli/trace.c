@@ -96,7 +96,7 @@ static void print_heading(void *context)
 {
 	struct request *request = context;
 
-	request->start = request->start ?: clock_now(CLOCK_MONOTONIC);
+	request->start = request->start ?: monotonic_now();
 	printf("%-*s %s%-7s %-7s %-15s %-16s -\n", time_width(request), "TIME",
 	       request->shows_cpu ? "CPU " : "", "PID", "TID", "COMM", "FUNC");
 	fflush(stdout);
@@ -104,7 +104,7 @@ static void print_heading(void *context)
 
 static void print_time(const struct request *request, u64 time)
 {
-	u64 since_1970 = time + clock_now(CLOCK_REALTIME) - clock_now(CLOCK_MONOTONIC);
+	u64 since_1970 = time + clock_now(CLOCK_REALTIME) - monotonic_now();
 	u64 shown = request->clock ? since_1970 : time - MIN(time, request->start);
 	time_t seconds = (time_t)(shown / SECOND);
 	char text[32];

@@ -120,7 +120,7 @@ int probing_start(struct probing *probing, const id_vector *pids, struct error *
 	set_window(probing, ++probing->window_count);
 	windows_start(&probing->windows,
 		      probing->arming.groups.count ? probing->options->max_overhead / 100 : 0,
-		      clock_now(CLOCK_MONOTONIC));
+		      monotonic_now());
 	return err;
 }
 
@@ -182,7 +182,7 @@ void probing_step(struct probing *probing, u64 now)
 		return;
 	if (!windows->is_open)
 		arm_or_note(probing);
-	windows_turn(windows, clock_now(CLOCK_MONOTONIC));
+	windows_turn(windows, monotonic_now());
 	set_window(probing, windows->is_open ? ++probing->window_count : 0);
 	if (windows->is_open)
 		return;

@@ -119,7 +119,7 @@ static void add_mapping(void *context, const struct mmap_record *mapping)
 	trimmed.path = path;
 
 	struct mapping_site site = { &trimmed, !string_equal(path, mapping->path), reader->pid,
-				     .time = clock_now(CLOCK_MONOTONIC) };
+				     .time = monotonic_now() };
 	if (path[0] == '/')
 		add(reader->programs, path, opener_open_mapped(&site), &site);
 }

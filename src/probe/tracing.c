@@ -297,7 +297,7 @@ int tracing_list_threads(struct tracing *tracing, struct bpf_walker *bpf, struct
 {
 	AUTO_FREE u8 *room = allocate(LISTED_STACK_SIZE, 1);
 	AUTO_VECTOR byte_buffer listing = { 0 };
-	u64 time = clock_now(CLOCK_MONOTONIC);
+	u64 time = monotonic_now();
 	int err = bpf_walker_list_threads(bpf, &listing);
 
 	if (err)

@@ -4,7 +4,9 @@ libopsample_a_SOURCES += \
 	%D%/checkup.c %D%/checkup.h \
 	%D%/control.c %D%/control.h \
 	%D%/daemon.c %D%/daemon.h \
+	%D%/intake.c %D%/intake.h \
 	%D%/launch.c %D%/launch.h \
+	%D%/observer.h \
 	%D%/options.c %D%/options.h \
 	%D%/plan.c %D%/plan.h \
 	%D%/recorder.c %D%/recorder.h \
@@ -13,4 +15,5 @@ libopsample_a_SOURCES += \
 	%D%/signals.c %D%/signals.h \
 	%D%/source.c %D%/source.h \
 	%D%/store.h \
-	%D%/target.c %D%/target.h
+	%D%/target.c %D%/target.h \
+	%D%/tracer.c %D%/tracer.h

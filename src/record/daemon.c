@@ -13,11 +13,6 @@
 #define FIRST_PUSH_RETRY (2 * SECOND)
 #define MAX_PUSH_DOUBLINGS 7
 
-static u64 now(void)
-{
-	return clock_now(CLOCK_MONOTONIC);
-}
-
 static void stop_pusher(struct daemon *daemon)
 {
 	if (daemon->pusher && kill(daemon->pusher, SIGTERM) == 0)
@@ -77,7 +72,7 @@ static void answer_status(struct daemon *daemon, int *client)
 		daemon->settings->description, daemon->events ?: "", files,
 		daemon->samples + daemon->statistics.samples,
 		daemon->lost + statistics_missing(&daemon->statistics),
-		percent_of((double)cpu, (double)(now() - daemon->began)),
+		percent_of((double)cpu, (double)(monotonic_now() - daemon->began)),
 		(double)procfs_status_field(getpid(), "VmRSS") / KIB,
 		daemon->push_failures ? "Pushing: failing, and backing off; see the log\n" : "");
 
@@ -93,14 +88,14 @@ static void tend_pusher(struct daemon *daemon)
 	if (daemon->pusher && waitpid(daemon->pusher, &status, WNOHANG)) {
 		daemon->pusher = 0;
 		daemon->push_failures = status ? daemon->push_failures + 1 : 0;
-		daemon->next_push =
-			now() + (status ? FIRST_PUSH_RETRY << MIN(daemon->push_failures - 1,
-								  MAX_PUSH_DOUBLINGS)
-					: settings->push_interval);
+		daemon->next_push = monotonic_now() +
+				    (status ? FIRST_PUSH_RETRY << MIN(daemon->push_failures - 1,
+								      MAX_PUSH_DOUBLINGS)
+					    : settings->push_interval);
 	}
-	if (!settings->push_command || daemon->pusher || now() < daemon->next_push)
+	if (!settings->push_command || daemon->pusher || monotonic_now() < daemon->next_push)
 		return;
-	daemon->next_push = now() + settings->push_interval;
+	daemon->next_push = monotonic_now() + settings->push_interval;
 	if (child_start(settings->push_command, (int[]){ -1, -1, -1, -1 }, &daemon->pusher))
 		daemon->push_failures++;
 }
@@ -117,7 +112,7 @@ static bool take_orders(struct daemon *daemon, bool is_recording)
 			answer_status(daemon, &client);
 		} else if (order == ORDER_FLUSH && is_recording) {
 			vector_push(&daemon->flush_clients, client);
-			daemon->flush_time = now();
+			daemon->flush_time = monotonic_now();
 		} else if (order == ORDER_FLUSH) {
 			control_answer(&client, true, "");
 		} else {
@@ -193,10 +188,11 @@ static int record(struct daemon *daemon, struct error *error)
 
 static void idle_until(struct daemon *daemon, u64 deadline)
 {
-	while (now() < deadline && !daemon->signals.received && take_orders(daemon, false)) {
+	while (monotonic_now() < deadline && !daemon->signals.received &&
+	       take_orders(daemon, false)) {
 		rotation_expire(&daemon->settings->rotation);
 		signals_wait(&daemon->signals, daemon->control.socket,
-			     MIN(deadline - MIN(deadline, now()), IDLE_INTERVAL));
+			     MIN(deadline - MIN(deadline, monotonic_now()), IDLE_INTERVAL));
 	}
 }
 
@@ -210,7 +206,7 @@ static void recover(struct daemon *daemon, int err, const struct error *error)
 	control_answer(&daemon->client, err == -EAGAIN, error->text);
 	if (err == -ENOSPC || err == -EDQUOT)
 		rotation_make_room(&daemon->settings->rotation, &daemon->least_kept);
-	idle_until(daemon, now() + RETRY_INTERVAL);
+	idle_until(daemon, monotonic_now() + RETRY_INTERVAL);
 }
 
 static void carry_out(struct daemon *daemon, enum order order)
@@ -257,18 +253,17 @@ static int serve(struct daemon *daemon, struct error *error)
 
 int daemon_run(struct daemon *daemon, const struct daemon_settings *settings, struct error *error)
 {
-	int result = signals_init(&daemon->signals);
+	int result = signals_init(&daemon->signals, error);
 
 	if (result)
-		return fail(error, result, "cannot take signals: %s; check 'ulimit -n'",
-			    strerror(-result));
+		return result;
 	// Left to itself, malloc() would soon keep all that reading a large program has ever taken.
 	mallopt(M_MMAP_THRESHOLD, 128 * KIB);
 	mallopt(M_ARENA_MAX, 1);
 	daemon->settings = settings;
 	daemon->is_paused = false;
-	daemon->began = daemon->began ?: now();
-	daemon->next_push = now() + settings->push_interval;
+	daemon->began = daemon->began ?: monotonic_now();
+	daemon->next_push = monotonic_now() + settings->push_interval;
 	result = serve(daemon, error);
 	stop_pusher(daemon);
 	close_fd(&daemon->signals.fd);

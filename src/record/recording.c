@@ -129,7 +129,7 @@ static int explain(const struct recording *recording, int err, struct error *err
 
 static u64 wall_time_of(u64 time)
 {
-	return clock_now(CLOCK_REALTIME) - clock_now(CLOCK_MONOTONIC) + time;
+	return clock_now(CLOCK_REALTIME) - monotonic_now() + time;
 }
 
 static int open_in_store(struct recording *recording, struct error *error)

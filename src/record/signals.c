@@ -11,7 +11,7 @@ static bool is_ignored(int number)
 	return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-int signals_init(struct signals *signals)
+int signals_init(struct signals *signals, struct error *error)
 {
 	sigset_t set;
 
@@ -30,7 +30,8 @@ int signals_init(struct signals *signals)
 
 	*signals = (struct signals){ .ignored_interrupt = is_ignored(SIGINT) };
 	signals->fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-	return signals->fd < 0 ? -errno : 0;
+	return signals->fd < 0 ? fail(error, -errno, "cannot take signals: %m; check 'ulimit -n'")
+			       : 0;
 }
 
 void signals_wait(struct signals *signals, int fd, u64 timeout)

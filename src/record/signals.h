@@ -1,7 +1,7 @@
 /* The signals that end a run, received as data. */
 #pragma once
 
-#include "base/base.h"
+#include "base/error.h"
 
 struct signals {
 	int fd;
@@ -10,8 +10,8 @@ struct signals {
 	bool ignored_interrupt;	 // as in a shell's background job, and so does the command
 };
 
-/** Call before starting threads. Returns 0 or a negative errno. */
-int signals_init(struct signals *signals);
+/** Call before starting threads. */
+int signals_init(struct signals *signals, struct error *error);
 
 /** Wait up to @timeout nanoseconds for a signal, a child's exit, or input on @fd if it is one. */
 void signals_wait(struct signals *signals, int fd, u64 timeout);

@@ -208,7 +208,7 @@ int source_start(struct source *source, struct error *error)
 static void search_for_matches(struct source *source, u64 now)
 {
 	bool has_new = target_find_matches(source->target, source->notes);
-	u64 cost = clock_now(CLOCK_MONOTONIC) - now;
+	u64 cost = monotonic_now() - now;
 	struct error error;
 
 	source->next_search = now + MIN(MAX(cost * SEARCH_COST_RATIO, MIN_SEARCH_INTERVAL), SECOND);

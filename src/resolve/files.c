@@ -33,7 +33,7 @@ struct files *files_create(bool wants_unwind_tables, struct files_budget budget,
 	files->notes = notes;
 	files->wants_unwind_tables = wants_unwind_tables;
 	files->budget = budget;
-	files->now = clock_now(CLOCK_MONOTONIC);
+	files->now = monotonic_now();
 	files->by_inode.base = MAP_OF(struct file_key, path_hash);
 	return files;
 }

@@ -186,7 +186,7 @@ static bool read_file(struct jit_process *jit, struct jit_file *file, u64 start)
 		ssize_t size = pread(file->fd, block, READ_SIZE, (off_t)file->offset);
 		struct cursor bytes = cursor_over(block, MAX(size, 0));
 
-		now = clock_now(CLOCK_MONOTONIC);
+		now = monotonic_now();
 		used = file == &jit->map ? jit_code_add_map(&jit->code, bytes, jit->last_read, now)
 					 : jit_code_add_dump(&jit->code, &jit->dump, bytes,
 							     jit->last_read, now);
@@ -199,7 +199,7 @@ static bool read_file(struct jit_process *jit, struct jit_file *file, u64 start)
 /* A jitdump has times, so where there is one the map is not needed. */
 static void refresh(struct jits *jits, struct jit_process *jit)
 {
-	u64 now = clock_now(CLOCK_MONOTONIC);
+	u64 now = monotonic_now();
 
 	jit->round = jits->round;
 	if (jit->jcmd)
@@ -227,7 +227,7 @@ static struct jit_process *jit_of(struct jits *jits, const struct live_process *
 	struct process_status status = { 0 };
 
 	jit->map.fd = jit->dump_file.fd = -1;
-	jit->first_seen = clock_now(CLOCK_MONOTONIC);
+	jit->first_seen = monotonic_now();
 	jit_code_init(&jit->code, jits->config.memory_limit);
 	jit->unnamed.base = MAP_OF(struct unnamed, function);
 	jit->root = open(jits->config.is_replay ? "/" : root, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -364,7 +364,7 @@ static void await_jvm(struct jit_process *jit, u64 deadline)
 	while (jit->jcmd) {
 		if (waitpid(jit->jcmd, NULL, WNOHANG))
 			jit->jcmd = 0;
-		else if (clock_now(CLOCK_MONOTONIC) >= deadline)
+		else if (monotonic_now() >= deadline)
 			return;
 		else
 			usleep(10000);
@@ -402,7 +402,7 @@ void jits_sweep(struct jits *jits, struct tasks *tasks, u64 now)
 
 void jits_finish(struct jits *jits)
 {
-	u64 now = clock_now(CLOCK_MONOTONIC);
+	u64 now = monotonic_now();
 
 	// One that is being asked now may be answering for an earlier time, hence twice.
 	for (int round = 0; round < 2; round++) {

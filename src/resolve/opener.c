@@ -56,7 +56,7 @@ static bool has_changed_since(const struct stat *status, u64 monotonic_time)
 {
 	u64 now = clock_now(CLOCK_REALTIME), changed = nanoseconds_of(status->st_ctim);
 
-	return changed <= now && now - changed < clock_now(CLOCK_MONOTONIC) - monotonic_time;
+	return changed <= now && now - changed < monotonic_now() - monotonic_time;
 }
 
 static int open_if_mapped(int root, const char *path, const struct mapping_site *site,

@@ -82,7 +82,7 @@ u32 resolver_kernel_stack(struct resolver *resolver, struct addresses chain)
 
 u32 resolver_locate(struct resolver *resolver, const struct live_process *process, u64 address)
 {
-	namer_enter(resolver->namer, process, clock_now(CLOCK_MONOTONIC));
+	namer_enter(resolver->namer, process, monotonic_now());
 
 	u32 stack = process ? namer_push_user(resolver->namer, ID_NONE, address | PC_EXACT)
 			    : resolver_kernel_stack(resolver, (struct addresses){ &address, 1 });

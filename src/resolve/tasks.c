@@ -134,7 +134,7 @@ static void take_snapshot(struct tasks *tasks, struct live_process *process)
 	// What is unchanged keeps its generation.
 	space_release(process->snapshot);
 	process->snapshot = has_execed ? space_create() : space_share(process->space);
-	process->snapshot_time = clock_now(CLOCK_MONOTONIC);
+	process->snapshot_time = monotonic_now();
 	process->is_in_doubt = false;
 
 	int err = procfs_mappings(reader.tid, add_to_snapshot, &reader);
@@ -198,7 +198,7 @@ struct live_process *tasks_adopt_before_exec(struct tasks *tasks, u32 pid)
 {
 	return put_process(tasks, (struct live_process){ .pid = pid,
 							 .parent = getpid(),
-							 .start_time = clock_now(CLOCK_MONOTONIC),
+							 .start_time = monotonic_now(),
 							 .space = space_create() });
 }
 

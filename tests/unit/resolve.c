@@ -47,7 +47,7 @@ static void open_own_mapping(void *context, const struct mmap_record *mapping)
 	struct own_files *own = context;
 	struct mapped_file *file =
 		files_get(own->files, &(struct mapping_site){ mapping, .pid = getpid(),
-							      .time = clock_now(CLOCK_MONOTONIC) });
+							      .time = monotonic_now() });
 
 	if (file) {
 		file->references++;
@@ -61,7 +61,7 @@ TEST(files_are_shared_and_unloaded_past_the_limit)
 		.files = files_create(
 			true, (struct files_budget){ 1, FILES_USUAL_BUDGET.idle_time }, NULL)
 	};
-	u64 now = clock_now(CLOCK_MONOTONIC);
+	u64 now = monotonic_now();
 
 	assert_int_equal(procfs_mappings(getpid(), open_own_mapping, &own), 0);
 

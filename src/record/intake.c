@@ -1,0 +1,332 @@
+#include "src/record/intake.h"
+
+#include <fnmatch.h>
+
+#include "base/units.h"
+
+#define FLUSH_INTERVAL (900 * MILLISECOND) // with the wait for the next tick, a second
+#define RECORDS_PER_STEP 1024
+
+static void take_note(void *context, const char *text)
+{
+	struct intake *intake = context;
+
+	note(&intake->observer->notes, "%s", text);
+	vector_push(&intake->unsaved_notes, string_copy(text));
+}
+
+void intake_init(struct intake *intake, const struct record_options *options,
+		 const struct record_observer *observer)
+{
+	*intake = (struct intake){ options, observer, .notes = { take_note, intake } };
+}
+
+void intake_deinit(struct intake *intake)
+{
+	tracer_deinit(&intake->tracer);
+	source_deinit(&intake->source);
+	resolver_destroy(intake->resolver);
+	recording_deinit(&intake->recording);
+	string_list_deinit(&intake->unsaved_notes);
+}
+
+static bool is_wanted_application(const struct record_options *options,
+				  const struct live_process *process)
+{
+	const char *path = process->executable ?: "";
+
+	vector_each(pattern, &options->applications)
+		if (fnmatch(*pattern, strchr(*pattern, '/') ? path : path_base(path), 0) == 0 ||
+		    string_equal(*pattern, path))
+			return true;
+	return !options->applications.count;
+}
+
+static struct live_process *wanted_process_of(void *context, const struct record *record)
+{
+	struct intake *intake = context;
+	struct live_process *process = source_process_of(&intake->source, record);
+
+	if (!process || is_wanted_application(intake->options, process))
+		return process;
+	intake->foreign_samples++;
+	return NULL;
+}
+
+static void add_sample(void *context, u64 time, u32 event, struct sample *sample)
+{
+	struct intake *intake = context;
+
+	if (time < intake->start)
+		return;
+	recording_add_sample(&intake->recording, time, event, sample);
+	if (stack_is_cut(sample->end))
+		observer_trace(intake->observer, TRACE_STACKS, "thread %u: a stack %s",
+			       intake->recording.profile.threads.rows[sample->thread].tid,
+			       cut_reason_of(sample->end)->cause);
+}
+
+static void add_release(void *context, u64 time, u64 allocation)
+{
+	recording_add_release(&((struct intake *)context)->recording, time, allocation);
+}
+
+static void show_hit(void *context, const struct probe_hit *hit)
+{
+	const struct record_observer *observer = ((struct intake *)context)->observer;
+
+	if (observer->hit)
+		observer->hit(observer->context, hit);
+}
+
+static int create_resolver(struct intake *intake, const struct plan *plan,
+			   const struct target *target, struct error *error)
+{
+	const struct record_options *options = intake->options;
+	struct resolver_config config = {
+		.walker = plan->walker,
+		.max_depth = options->max_depth,
+		.stack_size = plan->stack_size,
+		.max_chain = machine_perf_setting("max_stack", PERF_MAX_STACK_DEPTH),
+		.budget = options->is_frugal ? FILES_FRUGAL_BUDGET : FILES_USUAL_BUDGET,
+		.may_ask_jvms = !options->no_jit_dump && !target_is_open_ended(target),
+	};
+	struct kernel *kernel = options->no_vmlinux ? kernel_create_hidden() : NULL;
+	int err = kernel ? 0 : kernel_create(options->vmlinux, &intake->notes, &kernel, error);
+
+	if (!err)
+		intake->resolver = resolver_create(&config, &intake->recording.profile, kernel,
+						   &intake->notes);
+	return err;
+}
+
+int intake_prepare(struct intake *intake, const struct plan *plan, struct target *target,
+		   struct error *error)
+{
+	int err = create_resolver(intake, plan, target, error)
+			  ?: recording_init(&intake->recording, intake->options, plan, error);
+
+	intake->tracer.source = &intake->source;
+	intake->tracer.tracing = (struct tracing){
+		.output = { intake, wanted_process_of, add_sample, add_release, show_hit },
+		.resolver = intake->resolver,
+		.profile = &intake->recording.profile,
+	};
+	if (err ||
+	    (err = tracer_init(&intake->tracer, intake->options, plan, &intake->notes, error)))
+		return err;
+	vector_each(spec, &plan->events)
+		observer_trace(intake->observer, TRACE_EVENTS,
+			       "event %s: type=%u config=%#" PRIx64 " period=%" PRIu64, spec->name,
+			       spec->type, spec->config, spec->period);
+	err = source_init(&intake->source, plan, target, resolver_tasks(intake->resolver),
+			  &intake->notes, error);
+	if (!err && intake->source.walks_in_bpf)
+		resolver_serve(intake->resolver, intake->source.bpf);
+	return err;
+}
+
+void intake_count_from(struct intake *intake, u64 start)
+{
+	intake->start = intake->tracer.tracing.waits.start = start;
+	intake->end = intake->options->duration ? start + intake->options->duration : UINT64_MAX;
+	intake->next_flush = start + FLUSH_INTERVAL / 2;
+}
+
+static void take_sample(struct intake *intake, const struct record *record)
+{
+	struct live_process *process = wanted_process_of(intake, record);
+	struct sample sample;
+
+	if (!process)
+		return;
+	resolver_resolve(intake->resolver, process, record, &sample);
+	tracer_weigh(&intake->tracer, record, &sample);
+	add_sample(intake, record->time, record->sample.event, &sample);
+}
+
+static void take_mapping(struct intake *intake, const struct record *record)
+{
+	struct live_process *process = source_process_of(&intake->source, record);
+
+	if (!process)
+		return;
+	observer_trace(intake->observer, TRACE_TASKS, "process %u maps %s", record->pid,
+		       record->mmap.path);
+	resolver_apply(intake->resolver, record);
+
+	const struct mapping *mapping = space_find(process->space, record->mmap.start);
+	if (mapping)
+		tracer_notice_file(&intake->tracer, mapping->file);
+}
+
+static void remark(struct intake *intake, u64 time, enum remark_kind kind, u64 value)
+{
+	if (value && time >= intake->start)
+		recording_add_remark(&intake->recording, time,
+				     (struct remark){ .kind = kind, .value = value });
+}
+
+static void take_record(struct intake *intake, const struct record *record)
+{
+	switch (record->type) {
+	case RECORD_HIT:
+		if (record->time < intake->end)
+			tracing_take_hit(&intake->tracer.tracing, record);
+		return;
+	case RECORD_SAMPLE:
+		if (record->time >= intake->start && record->time < intake->end)
+			take_sample(intake, record);
+		return;
+	case RECORD_LOST:
+		remark(intake, record->time, REMARK_LOST, record->lost);
+		break;
+	case RECORD_THROTTLE:
+		remark(intake, record->time, REMARK_THROTTLED, 1);
+		break;
+	case RECORD_MMAP:
+		take_mapping(intake, record);
+		return;
+	case RECORD_FORK:
+		if (intake->options->no_children && record->pid != record->parent.pid)
+			return;
+		if (source_process_of(&intake->source, record) && record->pid != record->parent.pid)
+			tracer_notice_child(&intake->tracer);
+		break;
+	case RECORD_COMM:
+		source_process_of(&intake->source, record);
+		break;
+	default:
+		break;
+	}
+	resolver_apply(intake->resolver, record);
+}
+
+static int flush(struct intake *intake, u64 time, struct error *error)
+{
+	struct recording *recording = &intake->recording;
+
+	vector_each(text, &intake->unsaved_notes)
+		recording_add_remark(
+			recording, time,
+			(struct remark){ .kind = REMARK_NOTE,
+					 .text = profile_string(&recording->profile, *text) });
+	string_list_deinit(&intake->unsaved_notes);
+	intake->next_flush = time + FLUSH_INTERVAL;
+	return recording_flush(recording, MIN(time, intake->end), error);
+}
+
+static int next_segment(struct intake *intake, u64 time, bool is_in_new_file, struct error *error)
+{
+	SCOPED(profile) struct profile old;
+	int err = (is_in_new_file ? recording_next_file
+				  : recording_next_segment)(&intake->recording, time, &old, error);
+	SCOPED(copier) struct copier copier = { &old, .to = &intake->recording.profile };
+
+	resolver_forget(intake->resolver);
+	waits_carry_over(&intake->tracer.tracing.waits, &copier);
+	intake->is_marked_estimated = false;
+	return err;
+}
+
+int intake_take(struct intake *intake, struct error *error)
+{
+	struct sampler *sampler = intake->source.sampler;
+	struct record record;
+	size_t count = 0;
+	int err = 0;
+
+	remark(intake, monotonic_now(), REMARK_DROPPED, sampler_collect(sampler));
+	resolver_begin_batch(intake->resolver);
+	while (!err && sampler_next(sampler, &record)) {
+		take_record(intake, &record);
+		if (recording_needs_new_segment(&intake->recording))
+			err = next_segment(intake, record.time, false, error);
+		else if (writer_is_full(intake->recording.writer))
+			err = flush(intake, record.time, error);
+		// A window must close in time, however much there is to work through.
+		if (++count % RECORDS_PER_STEP == 0)
+			tracer_step(&intake->tracer);
+	}
+	return err;
+}
+
+/* Count what is due up to @time, before which all records have been taken. */
+static void catch_up(struct intake *intake, u64 time, bool is_end)
+{
+	remark(intake, time, REMARK_LOST, tracer_catch_up(&intake->tracer, time, is_end));
+	if (!intake->is_marked_estimated && tracer_estimates(&intake->tracer)) {
+		remark(intake, MAX(time, intake->start), REMARK_ESTIMATED, 1);
+		intake->is_marked_estimated = true;
+	}
+}
+
+size_t intake_sweep(struct intake *intake, u64 now)
+{
+	u64 horizon = sampler_horizon(intake->source.sampler);
+
+	source_tick(&intake->source, now);
+	catch_up(intake, MIN(horizon, intake->end), false);
+	return resolver_sweep(intake->resolver, now, horizon);
+}
+
+int intake_save(struct intake *intake, u64 now, struct error *error)
+{
+	// A file ends where its records do, so that no sample is in one of another time.
+	u64 horizon = MIN(sampler_horizon(intake->source.sampler), intake->end);
+	int err;
+
+	if (recording_needs_new_file(&intake->recording, horizon))
+		err = flush(intake, horizon, error) ?: next_segment(intake, horizon, true, error);
+	else if (now >= intake->next_flush)
+		err = flush(intake, now, error);
+	else
+		return 0;
+	if (!err)
+		intake->written_up_to = horizon;
+	return err;
+}
+
+void intake_stop(struct intake *intake)
+{
+	tracer_stop(&intake->tracer);
+	sampler_stop(intake->source.sampler);
+}
+
+static void remark_on_multiplexing(struct intake *intake)
+{
+	const event_spec_vector *events = &intake->recording.plan->events;
+
+	for (u32 i = 0; i < events->count; i++) {
+		const struct event_spec *spec = &events->items[i];
+		struct counter_time time = sampler_counter_time(intake->source.sampler, i);
+		struct remark remark = { .event = intake->recording.events.items[i] };
+
+		if (!event_spec_is_hardware(spec) || !time.wanted)
+			continue;
+		remark.kind = REMARK_EVENT_ENABLED;
+		remark.value = time.wanted;
+		recording_add_remark(&intake->recording, intake->end, remark);
+		remark.kind = REMARK_EVENT_RUNNING;
+		remark.value = MIN(time.held, time.wanted);
+		recording_add_remark(&intake->recording, intake->end, remark);
+		statistics_note_multiplexing(spec->name, time.wanted, time.held,
+					     &intake->observer->notes);
+	}
+}
+
+int intake_finish(struct intake *intake, struct error *error)
+{
+	intake->end = MIN(intake->end, monotonic_now());
+	intake_stop(intake);
+
+	int err = intake_take(intake, error);
+	if (err)
+		return err;
+	remark(intake, intake->end, REMARK_LOST, sampler_unreported_losses(intake->source.sampler));
+	remark_on_multiplexing(intake);
+	resolver_finish(intake->resolver);
+	catch_up(intake, intake->end, true);
+	return flush(intake, intake->end, error)
+		       ?: recording_finish(&intake->recording, intake->end, error);
+}

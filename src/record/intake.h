@@ -1,0 +1,50 @@
+/* The way of a run's records: from its source, through the resolver, into its recording. */
+#pragma once
+
+#include "src/record/observer.h"
+#include "src/record/recording.h"
+#include "src/record/tracer.h"
+
+struct intake {
+	const struct record_options *options;
+	const struct record_observer *observer;
+	struct notes notes; // go to the observer, and into the recording
+	string_list unsaved_notes;
+
+	struct source source;
+	struct tracer tracer;
+	struct resolver *resolver;
+	struct recording recording;
+
+	u64 start, end; // samples outside do not count
+	u64 next_flush, written_up_to;
+	u64 foreign_samples;
+	bool is_marked_estimated;
+};
+
+/** Only the notes work until intake_prepare(). All arguments of both are borrowed. */
+void intake_init(struct intake *intake, const struct record_options *options,
+		 const struct record_observer *observer);
+void intake_deinit(struct intake *intake);
+
+/** Get all ready that could fail. Nothing is sampled yet. */
+int intake_prepare(struct intake *intake, const struct plan *plan, struct target *target,
+		   struct error *error);
+
+/** Samples count from @start on, for the run's duration. */
+void intake_count_from(struct intake *intake, u64 start);
+
+/** Take the records that have come. */
+int intake_take(struct intake *intake, struct error *error);
+
+/** Count the waits that go on, and let go of what is over. Returns how many processes still run. */
+size_t intake_sweep(struct intake *intake, u64 now);
+
+/** Write what has been taken, if that is due, and go on in the next file if that is. */
+int intake_save(struct intake *intake, u64 now, struct error *error);
+
+/** Stop sampling and probing. */
+void intake_stop(struct intake *intake);
+
+/** Stop, take the last records, and end the recording. */
+int intake_finish(struct intake *intake, struct error *error);

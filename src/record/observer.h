@@ -1,0 +1,38 @@
+/* How a run tells the command layer what it does. */
+#pragma once
+
+#include "events/event_spec.h"
+#include "profile/statistics.h"
+#include "src/probe/output.h"
+
+struct record_progress {
+	struct statistics statistics;
+	u64 elapsed, cpu_time; // nanoseconds
+	u64 bytes;
+	u64 written_up_to; // CLOCK_MONOTONIC
+	const char *path;
+	const event_spec_vector *events;
+	u64 foreign_samples; // that --image left out
+	bool is_final;
+};
+
+enum trace_topic {
+	TRACE_EVENTS = 1 << 0,
+	TRACE_TASKS = 1 << 1,
+	TRACE_STACKS = 1 << 2,
+};
+
+struct record_observer {
+	struct notes notes; // these are stored in the recording too
+	struct notes trace;
+	u32 trace_topics;
+	void *context;
+	void (*started)(void *context);
+	void (*hit)(void *context, const struct probe_hit *hit); // may be NULL
+
+	/** Returns whether the run is to go on. */
+	bool (*progress)(void *context, const struct record_progress *progress);
+};
+
+#define observer_trace(observer, topic, ...) \
+	((observer)->trace_topics & (topic) ? note(&(observer)->trace, __VA_ARGS__) : (void)0)

@@ -1,0 +1,126 @@
+#include "src/record/tracer.h"
+
+#include "base/units.h"
+
+#define FOLLOW_INTERVAL (250 * MILLISECOND)
+
+int tracer_init(struct tracer *tracer, const struct record_options *options,
+		const struct plan *plan, const struct notes *notes, struct error *error)
+{
+	const struct tracing_options *wanted = &options->tracing;
+
+	if (!tracing_flag(wanted))
+		return 0;
+	tracer->options = options;
+	tracer->tracing.options = wanted;
+	tracer->tracing.probing = &tracer->probing;
+	tracing_init(&tracer->tracing, &plan->events);
+
+	int err = probing_init(&tracer->probing, wanted, notes, error);
+	tracer->probing.allocators.spares_stacks =
+		plan->events.count > 2U * wanted->alloc + wanted->leaks;
+	return err;
+}
+
+void tracer_deinit(struct tracer *tracer)
+{
+	probing_deinit(&tracer->probing);
+	tracing_deinit(&tracer->tracing);
+}
+
+int tracer_place(struct tracer *tracer, struct error *error)
+{
+	AUTO_VECTOR id_vector pids = { 0 };
+
+	if (!tracer->options)
+		return 0;
+	target_list_processes(tracer->source->target, &pids);
+	return probing_prepare(&tracer->probing, tracer->source->bpf, tracer->options->command,
+			       &pids, error);
+}
+
+int tracer_start(struct tracer *tracer, struct error *error)
+{
+	const struct record_options *options = tracer->options;
+	AUTO_VECTOR id_vector pids = { 0 };
+
+	if (!options)
+		return 0;
+	target_list_processes(tracer->source->target, &pids);
+	for (size_t i = 0; i < pids.count && !options->system_wide; i++) {
+		struct live_process *process =
+			tasks_find(tracer->source->tasks, pids.items[i], monotonic_now());
+
+		if (process)
+			resolver_prime(tracer->tracing.resolver, process, monotonic_now());
+	}
+
+	int err = probing_start(&tracer->probing, options->system_wide ? NULL : &pids, error);
+	if (err || !tracing_wants_scheduler(&options->tracing))
+		return err;
+	return tracing_list_threads(&tracer->tracing, tracer->source->bpf, error);
+}
+
+void tracer_stop(struct tracer *tracer)
+{
+	if (tracer->options)
+		probing_stop(&tracer->probing);
+}
+
+u64 tracer_deadline(const struct tracer *tracer)
+{
+	return tracer->options ? tracer->probing.windows.next : UINT64_MAX;
+}
+
+void tracer_step(struct tracer *tracer)
+{
+	if (tracer->options)
+		probing_step(&tracer->probing, monotonic_now());
+}
+
+void tracer_follow(struct tracer *tracer)
+{
+	AUTO_VECTOR id_vector pids = { 0 };
+
+	if (!tracer->probing.arming.uprobes.group || monotonic_now() < tracer->next_follow)
+		return;
+	tracer->next_follow = monotonic_now() + FOLLOW_INTERVAL;
+	tasks_list(tracer->source->tasks, &pids);
+	probing_follow(&tracer->probing, &pids);
+}
+
+void tracer_notice_file(struct tracer *tracer, const struct mapped_file *file)
+{
+	if (tracer->options)
+		probing_consider(&tracer->probing, file);
+}
+
+void tracer_notice_child(struct tracer *tracer)
+{
+	tracer->next_follow = 0;
+}
+
+void tracer_weigh(struct tracer *tracer, const struct record *record, struct sample *sample)
+{
+	if (tracer->options)
+		tracing_weigh(&tracer->tracing, record, sample);
+}
+
+u64 tracer_catch_up(struct tracer *tracer, u64 time, bool is_end)
+{
+	u64 lost_before = tracer->hits_lost;
+
+	if (!tracer->options)
+		return 0;
+	waits_catch_up(&tracer->tracing.waits, time, is_end);
+	if (!is_end)
+		heap_sweep(&tracer->tracing.heap, tracer->source->tasks);
+	tracer->hits_lost = bpf_walker_arena(tracer->source->bpf)->words[ARENA_HITS_LOST];
+	return tracer->hits_lost - lost_before;
+}
+
+bool tracer_estimates(const struct tracer *tracer)
+{
+	return tracer->options &&
+	       (tracer->probing.has_gaps || tracer->options->tracing.bytes_per_stack > 1);
+}

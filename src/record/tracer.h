@@ -1,0 +1,48 @@
+/* A run's probes and waits, from start to end. In a run that has none, these functions do nothing.
+ */
+#pragma once
+
+#include "src/probe/tracing.h"
+#include "src/record/source.h"
+
+struct tracer {
+	const struct record_options *options; // NULL if there is nothing to trace
+	const struct source *source;
+	struct probing probing;
+	struct tracing tracing;
+	u64 next_follow;
+	u64 hits_lost;
+};
+
+/**
+ * Set the source, and of the tracing its output, resolver and profile, first. The source is not
+ * used yet. Call before there are threads, as it may fork.
+ */
+int tracer_init(struct tracer *tracer, const struct record_options *options,
+		const struct plan *plan, const struct notes *notes, struct error *error);
+void tracer_deinit(struct tracer *tracer);
+
+/** Find the probes' places. A launched command has yet to run, so a wrong one stops it in time. */
+int tracer_place(struct tracer *tracer, struct error *error);
+int tracer_start(struct tracer *tracer, struct error *error);
+void tracer_stop(struct tracer *tracer);
+
+/** When tracer_step() is due, which opens or closes a window. */
+u64 tracer_deadline(const struct tracer *tracer);
+void tracer_step(struct tracer *tracer);
+
+/** Arm the probes in the processes that have joined the target. */
+void tracer_follow(struct tracer *tracer);
+
+/** The target has mapped @file, or started a process. */
+void tracer_notice_file(struct tracer *tracer, const struct mapped_file *file);
+void tracer_notice_child(struct tracer *tracer);
+
+/** As tracing_weigh(). */
+void tracer_weigh(struct tracer *tracer, const struct record *record, struct sample *sample);
+
+/** Count what is due by @time, before which all is taken. Returns the hits lost since last time. */
+u64 tracer_catch_up(struct tracer *tracer, u64 time, bool is_end);
+
+/** Whether its totals have come to be estimates. */
+bool tracer_estimates(const struct tracer *tracer);
