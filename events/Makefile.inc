@@ -1,5 +1,6 @@
 libopsample_a_SOURCES += \
 	%D%/catalog.c %D%/catalog.h \
+	%D%/cpu_watch.c %D%/cpu_watch.h \
 	%D%/event_names.c %D%/event_names.h \
 	%D%/event_spec.c %D%/event_spec.h \
 	%D%/machine.c %D%/machine.h \
@@ -7,6 +8,7 @@ libopsample_a_SOURCES += \
 	%D%/record.c %D%/record.h \
 	%D%/refusal.c %D%/refusal.h \
 	%D%/ring.c %D%/ring.h \
+	%D%/ring_set.c %D%/ring_set.h \
 	%D%/sampler.c %D%/sampler.h \
 	%D%/stream.c %D%/stream.h \
 	%D%/tracefs.c %D%/tracefs.h \

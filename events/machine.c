@@ -8,14 +8,27 @@
 
 #define CALIBRATION_TIME (10 * MILLISECOND)
 
-void machine_online_cpus(id_vector *ret)
+static void list_cpus(const char *state, int count_without_sysfs, id_vector *ret)
 {
-	AUTO_FREE char *list = kernel_file_text("/sys/devices/system/cpu/online");
+	AUTO_FREE char *list = kernel_file_text("/sys/devices/system/cpu/%s", state);
 
 	if (list && parse_ranges(list, ret) == 0)
 		return;
-	for (long cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++)
+	for (long cpu = 0, count = sysconf(count_without_sysfs); cpu < count; cpu++)
 		vector_push(ret, cpu);
+}
+
+void machine_online_cpus(id_vector *ret)
+{
+	list_cpus("online", _SC_NPROCESSORS_ONLN, ret);
+}
+
+size_t machine_possible_cpus(void)
+{
+	AUTO_VECTOR id_vector cpus = { 0 };
+
+	list_cpus("possible", _SC_NPROCESSORS_CONF, &cpus);
+	return cpus.count;
 }
 
 /* Only as far as needed: on a large machine the whole file takes long to make. */

@@ -16,6 +16,9 @@ enum cpu_vendor {
 
 void machine_online_cpus(id_vector *ret);
 
+/** How many could ever be online at once. */
+size_t machine_possible_cpus(void);
+
 /** The caller frees the result. */
 char *machine_cpu_model(void);
 enum cpu_vendor machine_cpu_vendor(void);

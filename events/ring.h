@@ -11,7 +11,9 @@ struct ring {
 	const u8 *data;
 	size_t size;
 	bool has_been_full;
-	u64 stackless_ids[2]; // events whose samples have other layouts, and no copy of the stack
+
+	// Events whose samples have other layouts, and no copy of the stack. Set while it is read.
+	_Atomic u64 stackless_ids[2];
 };
 
 /** Where a record lies in a batch. */

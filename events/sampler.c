@@ -3,32 +3,45 @@
 #include <sys/ioctl.h>
 #include <time.h>
 
-#include "base/table.h"
+#include "events/cpu_watch.h"
 #include "events/refusal.h"
-#include "events/stream.h"
+#include "events/ring_set.h"
 
 // Of samples at the expected rate. With programs, stacks are copied only in bursts.
 #define RING_MILLISECONDS 100
 #define RING_MILLISECONDS_WITH_PROGRAMS 50
 #define UNKNOWN_RATE 10000
 #define SAMPLE_SIZE_WITHOUT_STACK 512
-#define MIN_RING_SIZE (128 * KIB)
 #define USUAL_RING_SIZE (512 * KIB) // what the kernel lets any user lock for each CPU
 #define MAX_RING_SIZE (8 * MIB)
 #define RING_SIZE_WITH_HITS (32 * MIB) // a new process can make 500,000 copies a second
-#define ALL_RINGS_SIZE (256 * MIB)
 
 // Less than a stack copy: one of those means that a program is waiting for unwind tables.
 #define WATERMARK_WITH_PROGRAMS (60 * KIB)
 
 #define NO_EVENT UINT32_MAX
 
+/* What read() gives. */
+struct event_reading {
+	u64 count, enabled, running;
+	u64 lost; // from Linux 6.0 on
+};
+
+struct scope {
+	pid_t pid;
+	unsigned long flags;
+	enum sampler_start start;
+	u32 attachment;
+};
+
 struct open_event {
 	u64 id;
-	int fd;
+	int fd, link; // to its program; each is -1 once closed
+	u32 cpu;
 	u32 event;	// or NO_EVENT
 	u32 attachment; // which call opened it; 0 for those on whole CPUs
 	bool is_output, is_for_hits;
+	struct event_reading reading; // the latest
 };
 
 /*
@@ -44,8 +57,9 @@ struct sampler {
 	struct sampler_config config;
 	struct sample_layout layout, output_layout, hit_layout;
 	id_vector hybrid_pmus;
-	VECTOR(struct ring) rings;
-	struct stream *stream;
+	struct ring_set rings;
+	struct scope cpu_scope; // of the events on whole CPUs, if that is what it has
+	struct cpu_watch cpu_watch;
 	TABLE(struct open_event) events;
 	TABLE(struct thread_attachment) threads;
 	u32 attachments;
@@ -53,92 +67,40 @@ struct sampler {
 	u64 losses_reported;
 };
 
-/* What read() gives. */
-struct event_reading {
-	u64 count, enabled, running;
-	u64 lost; // from Linux 6.0 on
-};
-
-struct scope {
-	pid_t pid;
-	unsigned long flags;
-	enum sampler_start start;
-	u32 attachment;
-};
-
-static size_t wanted_ring_size(const struct sampler_config *config, size_t cpu_count)
+static size_t wanted_ring_size(const struct sampler_config *config)
 {
 	u64 milliseconds = config->has_walker ? RING_MILLISECONDS_WITH_PROGRAMS : RING_MILLISECONDS;
 	size_t size = USUAL_RING_SIZE;
 	u64 rate = 0;
 
+	if (config->has_hits)
+		return RING_SIZE_WITH_HITS;
 	vector_each(event, config->events)
 		rate += event_spec_rate(event, config->cpu_hz) ?: UNKNOWN_RATE;
-
-	u64 wanted =
-		MIN(rate * (config->stack_size + SAMPLE_SIZE_WITHOUT_STACK) * milliseconds / 1000,
-		    MAX_RING_SIZE);
-	while (size < (config->has_hits ? RING_SIZE_WITH_HITS : wanted) &&
-	       2 * size * cpu_count <= ALL_RINGS_SIZE)
+	while (size < MAX_RING_SIZE &&
+	       size < rate * (config->stack_size + SAMPLE_SIZE_WITHOUT_STACK) * milliseconds / 1000)
 		size *= 2;
 	return size;
 }
 
-static void close_rings(struct sampler *sampler)
-{
-	vector_each(ring, &sampler->rings)
-		ring_deinit(ring);
-	vector_deinit(&sampler->rings);
-}
-
-static int open_rings_of_size(struct sampler *sampler, const id_vector *cpus, size_t size)
-{
-	size_t watermark =
-		sampler->config.has_walker ? MIN(WATERMARK_WITH_PROGRAMS, size / 4) : size / 4;
-	struct ring ring;
-
-	vector_each(cpu, cpus) {
-		int err = ring_init(&ring, *cpu, size, watermark);
-
-		if (err) {
-			close_rings(sampler);
-			return err;
-		}
-		vector_push(&sampler->rings, ring);
-	}
-	return 0;
-}
-
 static int open_rings(struct sampler *sampler, const struct notes *notes, struct error *error)
 {
+	const struct sampler_config *config = &sampler->config;
+	struct ring_set_config rings = {
+		.size = wanted_ring_size(config),
+		.watermark = config->has_walker ? WATERMARK_WITH_PROGRAMS : SIZE_MAX,
+		.round_milliseconds = config->is_patient ? STREAM_PATIENT_ROUND : STREAM_ROUND,
+		.layout = &sampler->layout,
+	};
 	AUTO_VECTOR id_vector cpus = { 0 };
 
 	machine_online_cpus(&cpus);
-	vector_each(cpu, sampler->config.cpus)
+	vector_each(cpu, config->cpus)
 		if (!id_vector_contains(&cpus, *cpu))
 			return fail(error, -ENODEV,
 				    "CPU %u is not online; see /sys/devices/system/cpu/online",
 				    *cpu);
-
-	size_t wanted = wanted_ring_size(&sampler->config, cpus.count), size = wanted;
-	int err;
-
-	while ((err = open_rings_of_size(sampler, &cpus, size)) == -ENOMEM && size > MIN_RING_SIZE)
-		size /= 2;
-	if (err == -ENOMEM)
-		return fail(
-			error, err,
-			"cannot lock %zu KiB for each CPU's ring; end other profilers, or raise "
-			"'ulimit -l' or kernel.perf_event_mlock_kb",
-			size / KIB);
-	if (err)
-		return refusal_explain(err, NULL, 0, error);
-	if (size < wanted / 2)
-		note(notes,
-		     "the limit on locked memory shrank the rings to %zu KiB, so samples may be "
-		     "lost; raise 'ulimit -l' or kernel.perf_event_mlock_kb",
-		     size / KIB);
-	return 0;
+	return ring_set_init(&sampler->rings, &rings, &cpus, notes, error);
 }
 
 static void set_layouts(struct sampler *sampler)
@@ -176,17 +138,12 @@ int sampler_create(const struct sampler_config *config, const struct notes *note
 	sampler->config = *config;
 	sampler->events.base = MAP_OF(struct open_event, id);
 	sampler->threads.base = MAP_OF(struct thread_attachment, tid);
+	cpu_watch_init(&sampler->cpu_watch);
 	set_layouts(sampler);
 	set_read_format(sampler);
 	machine_hybrid_pmus(PMU_FOLDER, &sampler->hybrid_pmus);
 
 	int err = open_rings(sampler, notes, error);
-	if (!err && (err = stream_create(sampler->rings.items, sampler->rings.count,
-					 STREAM_RINGS_PER_READER,
-					 config->is_patient ? STREAM_PATIENT_ROUND : STREAM_ROUND,
-					 &sampler->layout, &sampler->stream)))
-		error_format(error, "cannot start a thread: %s; check 'ulimit -u' and 'ulimit -n'",
-			     strerror(-err));
 	if (err)
 		sampler_destroy(sampler);
 	else
@@ -194,17 +151,32 @@ int sampler_create(const struct sampler_config *config, const struct notes *note
 	return err;
 }
 
+static const struct event_reading *read_event(struct open_event *event)
+{
+	struct event_reading reading = { 0 };
+
+	if (event->fd >= 0 && read(event->fd, &reading, sizeof(reading)) > 0)
+		event->reading = reading;
+	return &event->reading;
+}
+
+/* The event first: without its program it would sample strangers. Its records stay readable. */
+static void close_event(struct open_event *event)
+{
+	if (event->fd >= 0)
+		ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
+	close_fd(&event->fd);
+	close_fd(&event->link);
+}
+
 void sampler_destroy(struct sampler *sampler)
 {
 	if (!sampler)
 		return;
-	stream_destroy(sampler->stream);
-	// A program's link keeps its event open, so closing alone might not stop it.
-	table_each(event, &sampler->events) {
-		ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
-		close(event->fd);
-	}
-	close_rings(sampler);
+	table_each(event, &sampler->events)
+		close_event(event);
+	ring_set_deinit(&sampler->rings);
+	cpu_watch_deinit(&sampler->cpu_watch);
 	table_clear(&sampler->events.base);
 	table_clear(&sampler->threads.base);
 	vector_deinit(&sampler->hybrid_pmus);
@@ -244,14 +216,17 @@ static int open_event(struct sampler *sampler, const struct scope *scope, const 
 	    ioctl(fd, PERF_EVENT_IOC_ID, &event->id))
 		return -errno;
 
-	int err = config->attach_program && event->event != NO_EVENT
-			  ? config->attach_program(config->context, event->event, fd)
-			  : 0;
-	if (err)
-		return err;
+	bool has_program = config->attach_program && event->event != NO_EVENT;
+	AUTO_CLOSE int link =
+		has_program ? config->attach_program(config->context, event->event, fd) : -1;
+
+	if (has_program && link < 0)
+		return link;
 	if (scope->start == START_AT_ONCE && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
 		return -errno;
 	event->fd = TAKE_FD(fd);
+	event->link = TAKE_FD(link);
+	event->cpu = ring->cpu;
 	event->attachment = scope->attachment;
 	table_put(&sampler->events.base, event);
 	return 0;
@@ -328,17 +303,6 @@ static int attach_on_cpu(struct sampler *sampler, const struct scope *scope, str
 	return 0;
 }
 
-static int attach(struct sampler *sampler, const struct scope *scope, struct error *error)
-{
-	vector_each(ring, &sampler->rings) {
-		int err = attach_on_cpu(sampler, scope, ring, error);
-
-		if (err)
-			return err;
-	}
-	return 0;
-}
-
 static struct thread_attachment *attachment_of(struct sampler *sampler, u32 tid)
 {
 	return table_get(&sampler->threads.base, &tid);
@@ -350,20 +314,62 @@ int sampler_attach_thread(struct sampler *sampler, u32 tid, enum sampler_start s
 	struct scope scope = { .pid = (pid_t)tid,
 			       .start = start,
 			       .attachment = ++sampler->attachments };
+	int err = 0;
 
-	return attach(sampler, &scope, error);
+	for (size_t i = 0; !err && i < sampler->rings.count; i++)
+		err = attach_on_cpu(sampler, &scope, &sampler->rings.rings[i], error);
+	return err;
+}
+
+static bool is_online(u32 cpu)
+{
+	AUTO_VECTOR id_vector online = { 0 };
+
+	machine_online_cpus(&online);
+	return id_vector_contains(&online, cpu);
+}
+
+static int attach_on_cpus(struct sampler *sampler, const id_vector *cpus, struct error *error)
+{
+	int err = ring_set_extend(&sampler->rings, cpus, error);
+
+	for (size_t i = 0; !err && i < cpus->count; i++) {
+		err = attach_on_cpu(sampler, &sampler->cpu_scope,
+				    ring_set_find(&sampler->rings, cpus->items[i]), error);
+		if (err == -ENODEV && !is_online(cpus->items[i]))
+			err = 0;
+	}
+	return err;
 }
 
 int sampler_attach_cpus(struct sampler *sampler, int cgroup_fd, enum sampler_start start,
 			struct error *error)
 {
-	struct scope scope = { .pid = -1, .start = start };
+	AUTO_VECTOR id_vector cpus = { 0 };
 
-	if (cgroup_fd >= 0)
-		scope = (struct scope){ .pid = cgroup_fd,
-					.flags = PERF_FLAG_PID_CGROUP,
-					.start = start };
-	return attach(sampler, &scope, error);
+	sampler->cpu_scope = (struct scope){ .pid = MAX(cgroup_fd, -1),
+					     .flags = cgroup_fd < 0 ? 0 : PERF_FLAG_PID_CGROUP,
+					     .start = start };
+	cpu_watch_check(&sampler->cpu_watch, &cpus);
+	// If none could be watched, these events will fail too, and say why.
+	if (!cpus.count)
+		machine_online_cpus(&cpus);
+	return attach_on_cpus(sampler, &cpus, error);
+}
+
+int sampler_follow_cpus(struct sampler *sampler, id_vector *ret, struct error *error)
+{
+	cpu_watch_check(&sampler->cpu_watch, ret);
+	for (u32 i = 0; ret->count && i < sampler->events.count; i++) {
+		struct open_event *event = &sampler->events.rows[i];
+
+		if (id_vector_contains(ret, event->cpu)) {
+			read_event(event);
+			close_event(event);
+		}
+	}
+	sampler->cpu_scope.start = START_AT_ONCE;
+	return attach_on_cpus(sampler, ret, error);
 }
 
 void sampler_enable(struct sampler *sampler)
@@ -377,17 +383,17 @@ void sampler_stop(struct sampler *sampler)
 	table_each(event, &sampler->events)
 		if (!event->is_output)
 			ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
-	stream_stop(sampler->stream);
+	stream_stop(sampler->rings.stream);
 }
 
 int sampler_fd(const struct sampler *sampler)
 {
-	return stream_fd(sampler->stream);
+	return stream_fd(sampler->rings.stream);
 }
 
 u64 sampler_collect(struct sampler *sampler)
 {
-	return stream_collect(sampler->stream);
+	return stream_collect(sampler->rings.stream);
 }
 
 static bool is_duplicate(struct sampler *sampler, const struct record *record, u32 attachment)
@@ -417,7 +423,8 @@ static const struct sample_layout *layout_of(const struct sampler *sampler,
 
 bool sampler_next(struct sampler *sampler, struct record *ret)
 {
-	for (const struct perf_event_header *header; (header = stream_next(sampler->stream));) {
+	for (const struct perf_event_header *header;
+	     (header = stream_next(sampler->rings.stream));) {
 		const struct open_event *event = table_find(
 			&sampler->events.base, &(u64){ record_event_id(header, &sampler->layout) });
 
@@ -437,54 +444,53 @@ bool sampler_next(struct sampler *sampler, struct record *ret)
 	return false;
 }
 
-struct counter_time sampler_counter_time(const struct sampler *sampler, u32 event)
+struct counter_time sampler_counter_time(struct sampler *sampler, u32 event)
 {
 	struct counter_time total = { 0 };
-	struct event_reading reading;
 
 	// A thread's event for one CPU is enabled whenever the thread runs, on whichever CPU.
 	if (sampler->attachments && sampler->config.cpus->count)
 		return total;
 	table_each(open, &sampler->events) {
-		if (open->event != event || read(open->fd, &reading, sizeof(reading)) <= 0)
+		if (open->event != event)
 			continue;
-		total.wanted += reading.enabled / (open->attachment ? sampler->rings.count : 1);
-		total.held += reading.running;
+
+		const struct event_reading *reading = read_event(open);
+		total.wanted += reading->enabled / (open->attachment ? sampler->rings.count : 1);
+		total.held += reading->running;
 	}
 	return total;
 }
 
-u64 sampler_unreported_losses(const struct sampler *sampler)
+u64 sampler_unreported_losses(struct sampler *sampler)
 {
 	bool has_overflowed = false;
 	u64 lost = 0;
 
 	// Some kernels also count samples that a program was kept from seeing, whoever's they were.
-	vector_each(ring, &sampler->rings)
-		has_overflowed |= ring->has_been_full;
-	table_each(open, &sampler->events) {
-		struct event_reading reading = { 0 };
-
-		if (has_overflowed && read(open->fd, &reading, sizeof(reading)) > 0)
-			lost += reading.lost;
-	}
+	for (size_t i = 0; i < sampler->rings.count; i++)
+		has_overflowed |= sampler->rings.rings[i].has_been_full;
+	if (!has_overflowed)
+		return 0;
+	table_each(open, &sampler->events)
+		lost += read_event(open)->lost;
 	return lost - MIN(lost, sampler->losses_reported);
 }
 
-bool sampler_cpus_have_changed(const struct sampler *sampler)
+bool sampler_lacks_cpus(const struct sampler *sampler)
 {
 	AUTO_VECTOR id_vector online = { 0 };
-	size_t with_rings = 0;
 
 	machine_online_cpus(&online);
-	vector_each(ring, &sampler->rings)
-		with_rings += id_vector_contains(&online, ring->cpu);
-	return with_rings != online.count || with_rings != sampler->rings.count;
+	vector_each(cpu, &online)
+		if (!ring_set_find(&sampler->rings, *cpu))
+			return true;
+	return false;
 }
 
 u64 sampler_horizon(const struct sampler *sampler)
 {
-	return stream_horizon(sampler->stream);
+	return stream_horizon(sampler->rings.stream);
 }
 
 size_t sampler_descriptors_per_thread(const struct sampler *sampler)

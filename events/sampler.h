@@ -15,9 +15,9 @@ struct sampler_config {
 	bool has_walker, has_hits; // which outputs programs send through
 
 	/*
-	 * The first, which may be NULL, gives an event a BPF program that decides on its samples.
-	 * What that emits through the events given to the second arrives as samples with raw data,
-	 * or as hits.
+	 * The first, which may be NULL, gives an event a BPF program that decides on its samples,
+	 * and returns the link for us to close. What that program emits through the events given to
+	 * the second arrives as samples with raw data, or as hits.
 	 */
 	int (*attach_program)(void *context, u32 event, int event_fd);
 	int (*take_output)(void *context, u32 cpu, int event_fd, bool is_for_hits);
@@ -46,6 +46,12 @@ int sampler_attach_cpus(struct sampler *sampler, int cgroup_fd, enum sampler_sta
 			struct error *error);
 void sampler_enable(struct sampler *sampler);
 
+/**
+ * Open those events on the CPUs that have come online, and add these to @ret. All records from
+ * before the last call must have been collected.
+ */
+int sampler_follow_cpus(struct sampler *sampler, id_vector *ret, struct error *error);
+
 /** Stop sampling. One more collection gets the last records. */
 void sampler_stop(struct sampler *sampler);
 
@@ -62,14 +68,13 @@ struct counter_time {
 };
 
 /** For how long an event wanted a hardware counter, and had one. Zeroes if that is unknown. */
-struct counter_time sampler_counter_time(const struct sampler *sampler, u32 event);
+struct counter_time sampler_counter_time(struct sampler *sampler, u32 event);
 
-/** The kernel reports a loss only ahead of the next record that fits. These had none. After a stop.
- */
-u64 sampler_unreported_losses(const struct sampler *sampler);
+/** After a stop, the losses that no record followed: the kernel reports one only ahead of that. */
+u64 sampler_unreported_losses(struct sampler *sampler);
 
-/** Whether other CPUs are online than when it was created. */
-bool sampler_cpus_have_changed(const struct sampler *sampler);
+/** Whether a CPU is online that was not when it was created. Events on threads never run there. */
+bool sampler_lacks_cpus(const struct sampler *sampler);
 
 /** Descriptors that each attached thread takes. */
 size_t sampler_descriptors_per_thread(const struct sampler *sampler);

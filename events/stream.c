@@ -16,6 +16,7 @@ struct batch_queue {
 };
 
 struct reader {
+	struct reader *next;
 	struct stream *stream;
 	struct ring *rings;
 	size_t ring_count;
@@ -38,8 +39,8 @@ struct stream {
 	int round_milliseconds;
 	int filled_fd, stop_fd;
 	u64 horizon;
-	size_t reader_count;
-	struct reader readers[];
+	size_t rings_per_reader;
+	struct reader *readers;
 };
 
 static void batches_destroy(struct batch *batch)
@@ -120,27 +121,18 @@ static void *read_rings(void *argument)
 	return NULL;
 }
 
-int stream_create(struct ring *rings, size_t count, size_t rings_per_reader, int round_milliseconds,
+int stream_create(size_t rings_per_reader, int round_milliseconds,
 		  const struct sample_layout *layout, struct stream **ret)
 {
-	size_t reader_count = howmany(count, rings_per_reader);
-	struct stream *stream = allocate(1, sizeof(*stream) + reader_count * sizeof(struct reader));
+	struct stream *stream = NEW(struct stream);
 
 	stream->layout = *layout;
+	stream->rings_per_reader = rings_per_reader;
 	stream->round_milliseconds = round_milliseconds;
 	stream->filled_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	stream->stop_fd = eventfd(0, EFD_CLOEXEC);
 
 	int err = stream->filled_fd < 0 || stream->stop_fd < 0 ? -errno : 0;
-	for (size_t first = 0; !err && first < count; first += rings_per_reader) {
-		struct reader *reader = &stream->readers[stream->reader_count++];
-
-		*reader = (struct reader){ stream, rings + first,
-					   MIN(rings_per_reader, count - first),
-					   .lock = PTHREAD_MUTEX_INITIALIZER };
-		err = -pthread_create(&reader->thread, NULL, read_rings, reader);
-		reader->is_running = !err;
-	}
 	if (err)
 		stream_destroy(stream);
 	else
@@ -148,13 +140,34 @@ int stream_create(struct ring *rings, size_t count, size_t rings_per_reader, int
 	return err;
 }
 
+int stream_add(struct stream *stream, struct ring *rings, size_t count)
+{
+	for (size_t first = 0; first < count; first += stream->rings_per_reader) {
+		AUTO_FREE struct reader *reader = NEW(struct reader);
+
+		*reader = (struct reader){ stream->readers,
+					   stream,
+					   rings + first,
+					   MIN(stream->rings_per_reader, count - first),
+					   .is_running = true,
+					   .lock = PTHREAD_MUTEX_INITIALIZER,
+					   .horizon = stream->horizon };
+
+		int err = -pthread_create(&reader->thread, NULL, read_rings, reader);
+		if (err)
+			return err;
+		stream->readers = TAKE(reader);
+	}
+	return 0;
+}
+
 void stream_stop(struct stream *stream)
 {
 	eventfd_write(stream->stop_fd, 1);
-	for (size_t i = 0; i < stream->reader_count; i++) {
-		if (stream->readers[i].is_running)
-			pthread_join(stream->readers[i].thread, NULL);
-		stream->readers[i].is_running = false;
+	for (struct reader *reader = stream->readers; reader; reader = reader->next) {
+		if (reader->is_running)
+			pthread_join(reader->thread, NULL);
+		reader->is_running = false;
 	}
 }
 
@@ -163,10 +176,12 @@ void stream_destroy(struct stream *stream)
 	if (!stream)
 		return;
 	stream_stop(stream);
-	for (size_t i = 0; i < stream->reader_count; i++) {
-		batches_destroy(stream->readers[i].filled.first);
-		batches_destroy(stream->readers[i].collected.first);
-		batches_destroy(stream->readers[i].spare);
+	for (struct reader *reader = stream->readers, *next; reader; reader = next) {
+		next = reader->next;
+		batches_destroy(reader->filled.first);
+		batches_destroy(reader->collected.first);
+		batches_destroy(reader->spare);
+		free(reader);
 	}
 	close_fd(&stream->filled_fd);
 	close_fd(&stream->stop_fd);
@@ -185,9 +200,7 @@ u64 stream_collect(struct stream *stream)
 
 	eventfd_read(stream->filled_fd, &wakeups);
 	stream->horizon = UINT64_MAX;
-	for (size_t i = 0; i < stream->reader_count; i++) {
-		struct reader *reader = &stream->readers[i];
-
+	for (struct reader *reader = stream->readers; reader; reader = reader->next) {
 		pthread_mutex_lock(&reader->lock);
 		queue_append(&reader->collected, reader->filled);
 		reader->filled.first = NULL;
@@ -232,12 +245,12 @@ const struct perf_event_header *stream_next(struct stream *stream)
 	struct batch_entry earliest = { .time = stream->horizon };
 	struct reader *owner = NULL;
 
-	for (size_t i = 0; i < stream->reader_count; i++) {
-		const struct batch_entry *entry = peek(&stream->readers[i]);
+	for (struct reader *reader = stream->readers; reader; reader = reader->next) {
+		const struct batch_entry *entry = peek(reader);
 
 		if (entry && entry->time < earliest.time) {
 			earliest = *entry;
-			owner = &stream->readers[i];
+			owner = reader;
 		}
 	}
 	if (!owner)

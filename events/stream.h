@@ -13,17 +13,18 @@
 
 #define STREAM_RINGS_PER_READER 32
 
-/* In milliseconds. Mappings wake no reader, and their files are best opened while the process is
- * there. */
+// In milliseconds. Mappings wake no reader, and a file is best opened while its process lives.
 #define STREAM_ROUND 20
 #define STREAM_PATIENT_ROUND 200
 
 struct stream;
 
-/** Start reading @rings, which are borrowed. */
-int stream_create(struct ring *rings, size_t count, size_t rings_per_reader, int round_milliseconds,
+int stream_create(size_t rings_per_reader, int round_milliseconds,
 		  const struct sample_layout *layout, struct stream **ret);
 void stream_destroy(struct stream *stream);
+
+/** Start reading @rings too, which are borrowed. */
+int stream_add(struct stream *stream, struct ring *rings, size_t count);
 
 /** Readable when there is something to collect. */
 int stream_fd(const struct stream *stream);

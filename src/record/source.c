@@ -7,6 +7,7 @@
 #define MIN_SEARCH_INTERVAL (50 * MILLISECOND)
 #define SEARCH_COST_RATIO 100
 #define SWEEP_INTERVAL SECOND
+#define CPU_CHECK_INTERVAL (400 * MILLISECOND) // a CPU's return can take two to show
 #define MAX_ADMISSION_ROUNDS 8
 
 #define TARGET_ARENA_SIZE (16 * MIB)
@@ -74,7 +75,7 @@ static int load_bpf(struct source *source, const struct plan *plan, struct error
 
 static int watch_event(void *bpf, u32 event, int fd)
 {
-	return bpf_walker_watch(bpf, event, fd);
+	return bpf_walker_attach(bpf, PROGRAM_SAMPLE, fd, event);
 }
 
 static int take_output(void *bpf, u32 cpu, int fd, bool is_for_hits)
@@ -111,7 +112,6 @@ int source_init(struct source *source, const struct plan *plan, struct target *t
 
 void source_deinit(struct source *source)
 {
-	// The events first: without its program, one would sample strangers.
 	sampler_destroy(source->sampler);
 	bpf_walker_destroy(source->bpf);
 }
@@ -227,15 +227,42 @@ static void sweep_members(struct source *source)
 	     BPF_MAX_PROCESSES);
 }
 
-static void check_cpus(struct source *source)
+/* Events on a thread outlast a CPU's absence, but there are none for a CPU that is new. */
+static void check_cpus_of_threads(struct source *source)
 {
-	if (!source->has_noted_cpus && sampler_cpus_have_changed(source->sampler)) {
-		source->has_noted_cpus = true;
-		note(source->notes, "CPUs have gone offline or come online, and those are not "
-				    "sampled; record again to take them in");
+	if (!source->lacks_cpus && sampler_lacks_cpus(source->sampler)) {
+		source->lacks_cpus = true;
+		note(source->notes,
+		     "a CPU has come online that is not sampled; record again to take "
+		     "it in, or as root with the BPF walker, which follows CPUs");
 	}
-	// What is mapped on them is not reported either.
-	if (source->has_noted_cpus)
+}
+
+static void follow_cpus(struct source *source)
+{
+	AUTO_VECTOR id_vector cpus = { 0 };
+	struct error error;
+
+	if (sampler_follow_cpus(source->sampler, &cpus, &error)) {
+		source->lacks_cpus = true;
+		note(source->notes, "a CPU has come online that is not sampled: %s", error.text);
+	} else if (cpus.count) {
+		note(source->notes,
+		     "CPU %u%s came online, and up to a second there was not sampled",
+		     cpus.items[0], cpus.count > 1 ? " and others" : "");
+		tasks_doubt_all(source->tasks);
+	}
+}
+
+static void check_cpus(struct source *source, u64 now)
+{
+	if (sampler_horizon(source->sampler) < source->last_cpu_check ||
+	    now < source->last_cpu_check + CPU_CHECK_INTERVAL)
+		return;
+	(source->is_open ? follow_cpus : check_cpus_of_threads)(source);
+	source->last_cpu_check = monotonic_now();
+	// What is mapped on such a CPU is not reported either.
+	if (source->lacks_cpus)
 		tasks_doubt_all(source->tasks);
 }
 
@@ -243,11 +270,10 @@ void source_tick(struct source *source, u64 now)
 {
 	if (source->options->process_name && now >= source->next_search)
 		search_for_matches(source, now);
-	if (now >= source->next_sweep) {
+	check_cpus(source, now);
+	if (source->bpf && now >= source->next_sweep) {
 		source->next_sweep = now + SWEEP_INTERVAL;
-		check_cpus(source);
-		if (source->bpf)
-			sweep_members(source);
+		sweep_members(source);
 	}
 	if (!source->is_open)
 		switch_watch_tick(&source->switches, source->target, now, source->notes);

@@ -21,8 +21,8 @@ struct source {
 	bool walks_in_bpf;
 	bool is_open; // its events on whole CPUs are
 	struct switch_watch switches;
-	u64 next_search, next_sweep;
-	bool has_noted_refusals, has_noted_cpus;
+	u64 next_search, next_sweep, last_cpu_check;
+	bool has_noted_refusals, lacks_cpus;
 };
 
 /** All arguments are borrowed. */

@@ -16,11 +16,6 @@ void bpf_walker_destroy(UNUSED struct bpf_walker *walker)
 {
 }
 
-int bpf_walker_watch(UNUSED struct bpf_walker *walker, UNUSED u32 event, UNUSED int event_fd)
-{
-	abort();
-}
-
 int bpf_walker_attach(UNUSED struct bpf_walker *walker, UNUSED enum bpf_program_id program,
 		      UNUSED int event_fd, UNUSED u64 cookie)
 {

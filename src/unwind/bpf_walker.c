@@ -205,11 +205,6 @@ int bpf_walker_attach(struct bpf_walker *walker, enum bpf_program_id program, in
 			       BPF_PERF_EVENT, &options);
 }
 
-int bpf_walker_watch(struct bpf_walker *walker, u32 event, int event_fd)
-{
-	return keep_link(walker, bpf_walker_attach(walker, PROGRAM_SAMPLE, event_fd, event));
-}
-
 int bpf_walker_send_through(struct bpf_walker *walker, u32 cpu, int event_fd, bool is_for_hits)
 {
 	return bpf_map_update_elem(map_fd(walker, is_for_hits ? "hit_outputs" : "outputs"), &cpu,

@@ -42,9 +42,6 @@ void bpf_walker_destroy(struct bpf_walker *walker);
 int bpf_walker_attach(struct bpf_walker *walker, enum bpf_program_id program, int event_fd,
 		      u64 cookie);
 
-/** The same for an event's samples, for as long as the walker lasts. Their chains get @event. */
-int bpf_walker_watch(struct bpf_walker *walker, u32 event, int event_fd);
-
 /** Send the chains of @cpu, or with @is_for_hits its hits, through @event_fd. */
 int bpf_walker_send_through(struct bpf_walker *walker, u32 cpu, int event_fd, bool is_for_hits);
 

@@ -10,6 +10,7 @@ setup_file() {
 	prepare_x86_root "$root" "$BUILD/opsample" "$PROGRAMS"/{shares,shapes,family,module_load,bpf_load,waits,counted}.c
 	cp "$(gcc -print-file-name=libcapstone.so)" "$root/lib/$(objdump -p "$(gcc -print-file-name=libcapstone.so)" | awk '$1 == "SONAME" { print $2 }')"
 	boot "$root" "$GUEST_FILES/probes.sh" "$OUT/probes" -smp 2
+	boot "$root" "$GUEST_FILES/faults.sh" "$OUT" -smp 2
 	boot "$root" "$GUEST_FILES/x86_64.sh" "$OUT" -smp 2
 
 	# A second boot has another slide than the one that the stand-in was made from.
@@ -84,9 +85,41 @@ setup_file() {
 	[[ $(address kallsyms.ops) == ffffffff81* ]]
 }
 
-@test "a change of CPUs is reported" {
+@test "a CPU that comes online is sampled within a second, also after a moment's absence" {
 	in_results
-	ended_with 0 hotplug 'gone offline or come online'
+	for run in new-cpu brief-absence; do
+		ended_with 0 "$run" 'CPU 1 came online, and up to a second'
+		between "$(info .samples --data "$run.ops" cpu:1 comm:shares)" 120 400
+		mostly '^shares;_start;.*;work' --data "$run.ops" comm:shares
+	done
+	ended_with 0 cpu-gone
+	mostly '^shares;_start;.*;work' --data cpu-gone.ops comm:shares
+}
+
+@test "events on threads outlast a CPU's absence, and a new CPU is reported" {
+	in_results
+	between "$(info .samples --data absence-of-user.ops cpu:1 comm:shares)" 50 200
+	ended_with 0 new-cpu-of-user 'a CPU has come online that is not sampled'
+}
+
+@test "a fork storm in which PIDs are used again mixes up no process" {
+	in_results
+	for run in reuse reuse-of-user; do
+		ended_with 0 "$run" ' 0 lost'
+		opsample export --format perf-script --data "$run.ops" | awk '$1 == "shares" { print $2 }' | sort -u >pids
+		between "$(wc -l <pids)" 2 24
+		never '^family|in_child|^shares;.*;leaf|^shapes;.*;work' --data "$run.ops"
+		share_is 15 60 '^shares;_start;.*;work' --data "$run.ops"
+		share_is 15 60 '^shapes;_start;.*;leaf' --data "$run.ops"
+	done
+}
+
+@test "a rate above the kernel's limit is lowered, or its throttling counted" {
+	in_results
+	ended_with 0 capped 'sampling at 250 Hz'
+	ended_with 0 throttled 'the kernel throttled sampling'
+	between "$(info .throttled --data throttled.ops)" 1 1e9
+	has throttled sh -c 'opsample report --data throttled.ops 2>&1 >/dev/null'
 }
 
 @test "hidden addresses give one honest frame" {

@@ -29,9 +29,6 @@ sleep 0.3
 record cgroup --cgroup /shop -F 250 --duration 1.5
 kill $! $outsider
 
-record hotplug -F 100 sh -c 'echo 0 >/sys/devices/system/cpu/cpu1/online; shares 1.5'
-echo 1 >/sys/devices/system/cpu/cpu1/online
-
 step doctor opsample doctor
 step forbidden su nobody -c 'opsample true'
 step forbidden-doctor su nobody -c 'opsample doctor'

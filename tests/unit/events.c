@@ -125,8 +125,8 @@ TEST(several_readers_give_one_stream_in_time_order)
 		fds[i] = perf_open(&attr, 0, cpu, 0);
 		assert_int_equal(ioctl(fds[i], PERF_EVENT_IOC_SET_OUTPUT, rings[i].fd), 0);
 	}
-	assert_int_equal(stream_create(rings, ARRAY_SIZE(rings), 1, STREAM_ROUND, &layout, &stream),
-			 0);
+	assert_int_equal(stream_create(1, STREAM_ROUND, &layout, &stream), 0);
+	assert_int_equal(stream_add(stream, rings, ARRAY_SIZE(rings)), 0);
 	CPU_ZERO(&here);
 	CPU_SET(cpu, &here);
 	sched_setaffinity(0, sizeof(here), &here);

@@ -1,0 +1,53 @@
+#include "events/cpu_watch.h"
+
+#include "events/machine.h"
+
+void cpu_watch_init(struct cpu_watch *watch)
+{
+	*watch = (struct cpu_watch){ .sentinels.base = MAP_OF(struct cpu_sentinel, cpu) };
+}
+
+void cpu_watch_deinit(struct cpu_watch *watch)
+{
+	table_each(sentinel, &watch->sentinels)
+		close_fd(&sentinel->fd);
+	table_clear(&watch->sentinels.base);
+}
+
+static bool has_run(struct cpu_sentinel *sentinel)
+{
+	struct {
+		u64 count, time_enabled;
+	} reading;
+
+	if (read(sentinel->fd, &reading, sizeof(reading)) != sizeof(reading) ||
+	    reading.time_enabled == sentinel->time_enabled)
+		return false;
+	sentinel->time_enabled = reading.time_enabled;
+	return true;
+}
+
+void cpu_watch_check(struct cpu_watch *watch, id_vector *ret)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_DUMMY,
+					.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
+					.exclude_kernel = true };
+	AUTO_VECTOR id_vector online = { 0 };
+
+	machine_online_cpus(&online);
+	vector_each(cpu, &online) {
+		struct cpu_sentinel *old = table_find(&watch->sentinels.base, cpu);
+
+		if (old && has_run(old))
+			continue;
+		if (old)
+			close_fd(&old->fd);
+
+		int fd = perf_open(&attr, -1, (int)*cpu, 0);
+		if (fd < 0)
+			continue;
+		table_put(&watch->sentinels.base, &(struct cpu_sentinel){ *cpu, .fd = fd });
+		vector_push(ret, *cpu);
+	}
+}
