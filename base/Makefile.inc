@@ -4,6 +4,7 @@ libopsample_a_SOURCES += \
 	%D%/buffer.h \
 	%D%/caller.c %D%/caller.h \
 	%D%/child.c %D%/child.h \
+	%D%/clock.c %D%/clock.h \
 	%D%/cursor.h \
 	%D%/decompress.c %D%/decompress.h \
 	%D%/embed.h \
@@ -13,7 +14,9 @@ libopsample_a_SOURCES += \
 	%D%/http.c %D%/http.h \
 	%D%/input.c %D%/input.h \
 	%D%/library.h \
+	%D%/linux.c %D%/linux.h \
 	%D%/output_file.c %D%/output_file.h \
+	%D%/spelling.c %D%/spelling.h \
 	%D%/string_pool.c %D%/string_pool.h \
 	%D%/table.c %D%/table.h \
 	%D%/text.c %D%/text.h \

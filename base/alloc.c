@@ -1,6 +1,5 @@
 #include "base/alloc.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,13 +30,24 @@ char *string_copy(const char *text)
 	return must_have(strdup(text));
 }
 
+char *string_copy_start(const char *text, size_t max_length)
+{
+	return must_have(strndup(text, max_length));
+}
+
+char *string_vformat(const char *format, va_list arguments)
+{
+	char *text;
+
+	return must_have(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
 char *string_format(const char *format, ...)
 {
 	va_list arguments;
-	char *text;
 
 	va_start(arguments, format);
-	int length = vasprintf(&text, format, arguments);
+	char *text = string_vformat(format, arguments);
 	va_end(arguments);
-	return must_have(length < 0 ? NULL : text);
+	return text;
 }

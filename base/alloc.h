@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #define PRINTF(format_at, arguments_at) __attribute__((format(printf, format_at, arguments_at)))
@@ -17,6 +18,8 @@ void *must_have(void *memory) __attribute__((returns_nonnull));
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 void *reallocate(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 char *string_copy(const char *text) __attribute__((returns_nonnull));
+char *string_copy_start(const char *text, size_t max_length) __attribute__((returns_nonnull));
 char *string_format(const char *format, ...) PRINTF(1, 2) __attribute__((returns_nonnull));
+char *string_vformat(const char *format, va_list arguments) __attribute__((returns_nonnull));
 
 #define NEW(type) ((type *)allocate(1, sizeof(type)))

@@ -10,6 +10,7 @@
 
 #include "base/units.h"
 
+#define MAX_OPEN_ATTEMPTS 64
 #define KERNEL_FILE_LIMIT (256 * MIB)
 
 static int open_handle(int root, const char *path)
@@ -18,10 +19,23 @@ static int open_handle(int root, const char *path)
 		.flags = O_PATH | O_CLOEXEC,
 		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
 	};
+	int fd, attempts = 0;
 
 	if (root == AT_FDCWD)
 		return open(path, O_PATH | O_CLOEXEC);
-	return (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+	// A rename or a mount anywhere on the machine makes it give up at a "..".
+	do
+		fd = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+	while (fd < 0 && errno == EAGAIN && ++attempts < MAX_OPEN_ATTEMPTS);
+	return fd;
+}
+
+bool file_can_open_in_root(void)
+{
+	AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
+	AUTO_CLOSE int same = open_handle(root, "/");
+
+	return same >= 0 || (errno != ENOSYS && errno != EPERM);
 }
 
 int file_open_regular(int root, const char *path)

@@ -12,6 +12,9 @@
  */
 int file_open_regular(int root, const char *path);
 
+/** Whether a @root works at all. That takes openat2(), which a sandbox may forbid. */
+bool file_can_open_in_root(void);
+
 /** A descriptor of a nameless file that holds @bytes. */
 int file_from_memory(const void *bytes, size_t size);
 

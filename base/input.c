@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/file.h"
-#include "base/units.h"
 
 static int fail_to_read(const struct input *input, struct error *error)
 {
@@ -90,6 +90,10 @@ int input_map(struct input *input, struct cursor *ret, struct error *error)
 
 	size_t size = lseek(fd, 0, SEEK_END);
 	void *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
+	if (bytes == MAP_FAILED && errno == ENOMEM)
+		return fail(error, -ENOMEM,
+			    "%s takes %zu MiB of address space to read; raise 'ulimit -v'",
+			    input->name, size / MIB);
 	if (bytes == MAP_FAILED)
 		return fail_to_read(input, error);
 	*ret = input->mapped = cursor_over(bytes, size);

@@ -19,9 +19,8 @@ int output_file_explain(int err, const char *path, struct error *error)
 	else if (err == -ENOENT)
 		fix = "create its folder first";
 	else if (err == -EACCES && caller_used_sudo())
-		fix = "under sudo files are made with your own rights, so choose a folder that you "
-		      "can "
-		      "write to, or unset SUDO_UID";
+		fix = "under sudo files are made with your own rights, "
+		      "so choose a folder that you can write to, or unset SUDO_UID";
 	else if (err == -EACCES || err == -EROFS || err == -EPERM)
 		fix = "choose a folder that you can write to";
 	return fail(error, err, "cannot write %s: %s; %s", path, strerror(-err), fix);

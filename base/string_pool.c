@@ -1,5 +1,7 @@
 #include "base/string_pool.h"
 
+#define OVERHEAD 48 // of a string's row, its slots and its block
+
 void string_pool_init(struct string_pool *pool)
 {
 	pool->strings.base = MAP_OF(struct pooled_string, hash);
@@ -20,8 +22,10 @@ string_id string_pool_add(struct string_pool *pool, const char *text)
 		string_id id = table_intern(&pool->strings.base, &hash);
 		struct pooled_string *string = &pool->strings.rows[id];
 
-		if (!string->text)
+		if (!string->text) {
 			string->text = string_copy(text);
+			pool->bytes += strlen(text) + OVERHEAD;
+		}
 		if (string_equal(string->text, text))
 			return id;
 	}

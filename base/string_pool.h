@@ -12,6 +12,7 @@ struct pooled_string {
 
 struct string_pool {
 	TABLE(struct pooled_string) strings;
+	size_t bytes; // about how much memory they take
 };
 
 /** The empty string is number 0. */

@@ -71,4 +71,10 @@ static inline void *table_row(const struct table *table, u32 number)
 	return (char *)table->rows + (size_t)number * table->row_size;
 }
 
+/** Of its rows and their index, as if they filled the room that they have. */
+static inline size_t table_memory(const struct table *table)
+{
+	return table->count * (table->row_size + 2 * sizeof(*table->slots));
+}
+
 u64 hash_bytes(const void *bytes, size_t size);

@@ -3,11 +3,6 @@
 #include <ctype.h>
 #include <unistr.h>
 
-#include "base/buffer.h"
-
-#define MAX_NEAR_MATCHES 5
-#define MAX_NEAR_LENGTH 120
-
 void string_list_deinit(string_list *list)
 {
 	vector_each(text, list)
@@ -26,7 +21,7 @@ void string_list_split(string_list *list, const char *text, const char *separato
 		while (start < end && isspace((u8)end[-1]))
 			end--;
 		if (start < end)
-			vector_push(list, must_have(strndup(start, end - start)));
+			vector_push(list, string_copy_start(start, end - start));
 	}
 }
 
@@ -100,83 +95,22 @@ char *text_hex(const u8 *bytes, size_t size)
 	return hex;
 }
 
+const char *text_without_mark(const char *text)
+{
+	return string_after(text, BYTE_ORDER_MARK) ?: text;
+}
+
+bool string_list_add_lines(string_list *list, byte_buffer *text)
+{
+	string_list_split(list, text_without_mark(buffer_text(text)), "\r\n");
+	return strlen(buffer_text(text)) == text->count;
+}
+
 const char *path_base(const char *path)
 {
 	const char *slash = strrchr(path, '/');
 
 	return slash ? slash + 1 : path;
-}
-
-/* Levenshtein's, without regard to letter case. */
-static size_t edit_distance(const char *a, const char *b)
-{
-	size_t b_length = strlen(b);
-	AUTO_FREE size_t *row = allocate(b_length + 1, sizeof(*row));
-
-	for (size_t j = 0; j <= b_length; j++)
-		row[j] = j;
-	for (; *a; a++) {
-		size_t diagonal = row[0]++;
-
-		for (size_t j = 1; j <= b_length; j++) {
-			size_t replace = diagonal + (tolower((u8)*a) != tolower((u8)b[j - 1]));
-			size_t insert_or_delete = MIN(row[j], row[j - 1]) + 1;
-
-			diagonal = row[j];
-			row[j] = MIN(replace, insert_or_delete);
-		}
-	}
-	return row[b_length];
-}
-
-void nearest_offer(struct nearest *nearest, const char *name)
-{
-	size_t distance = edit_distance(nearest->wanted, name);
-
-	if (!nearest->best || distance < nearest->distance) {
-		nearest->best = name;
-		nearest->distance = distance;
-	}
-}
-
-void near_matches_deinit(struct near_matches *near)
-{
-	vector_each(match, &near->matches)
-		free(match->name);
-	vector_deinit(&near->matches);
-	free(near->text);
-}
-
-void near_matches_offer(struct near_matches *near, const char *name)
-{
-	if (strlen(name) > MAX_NEAR_LENGTH)
-		return;
-
-	size_t distance = edit_distance(near->wanted, name), at = 0;
-	if (strcasestr(name, near->wanted))
-		distance = howmany(distance, 8);
-	for (; at < near->matches.count && near->matches.items[at].distance <= distance; at++)
-		if (string_equal(near->matches.items[at].name, name))
-			return;
-	if (at == MAX_NEAR_MATCHES)
-		return;
-	if (near->matches.count == MAX_NEAR_MATCHES)
-		free(near->matches.items[--near->matches.count].name);
-	vector_reserve(&near->matches, MAX_NEAR_MATCHES);
-	memmove(near->matches.items + at + 1, near->matches.items + at,
-		(near->matches.count++ - at) * sizeof(struct near_match));
-	near->matches.items[at] = (struct near_match){ string_copy(name), distance };
-}
-
-const char *near_matches_text(struct near_matches *near)
-{
-	AUTO_VECTOR string_list names = { 0 };
-
-	vector_each(match, &near->matches)
-		vector_push(&names, match->name);
-	free(near->text);
-	near->text = string_list_join(&names, ", ");
-	return names.count ? near->text : "none";
 }
 
 const char *string_after_any(const char *text, const char *const *prefixes)

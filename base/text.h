@@ -1,7 +1,9 @@
-/* Text for people: made safe to print, split into lists, and matched when mistyped. */
+/* Text for people: made safe to print, and split into lists. */
 #pragma once
 
-#include "base/vector.h"
+#include "base/buffer.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /** Strings that the list owns. */
 typedef VECTOR(char *) string_list;
@@ -27,35 +29,14 @@ void text_print(FILE *out, const char *text);
 /** Lower-case hexadecimal. The caller frees it. */
 char *text_hex(const u8 *bytes, size_t size);
 
+/** @text past the byte order mark that some editors put first. */
+const char *text_without_mark(const char *text);
+
+/** Add the lines of a saved @text that are not blank. False if it has a NUL, as UTF-16 does. */
+bool string_list_add_lines(string_list *list, byte_buffer *text);
+
 /** The last part of @path, borrowed. */
 const char *path_base(const char *path);
-
-/** Finds the right name nearest to a mistyped one. Set @wanted, offer the names, read @best. */
-struct nearest {
-	const char *wanted;
-	const char *best;
-	size_t distance;
-};
-
-void nearest_offer(struct nearest *nearest, const char *name);
-
-struct near_match {
-	char *name;
-	size_t distance;
-};
-
-/** The same for a few names. Those that hold the wanted one count as near. Set @wanted. */
-struct near_matches {
-	const char *wanted;
-	VECTOR(struct near_match) matches; // nearest first
-	char *text;
-};
-
-void near_matches_deinit(struct near_matches *near);
-void near_matches_offer(struct near_matches *near, const char *name);
-
-/** As a list with commas, borrowed. */
-const char *near_matches_text(struct near_matches *near);
 
 /** What follows the first of @prefixes, which end with NULL, that @text starts with; or NULL. */
 const char *string_after_any(const char *text, const char *const *prefixes);

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 
 #define MAX_RANGE_MEMBER 65535

@@ -1,8 +1,6 @@
 /* Numbers as people type them. Each parser takes the whole text or fails with -EINVAL. */
 #pragma once
 
-#include <time.h>
-
 #include "base/error.h"
 #include "base/vector.h"
 
@@ -20,21 +18,3 @@ int parse_moment(const char *text, u64 *ret, struct error *error);
 
 /** Add the members of a list such as 0-3,8 to @ret. */
 int parse_ranges(const char *text, id_vector *ret);
-
-static inline u64 nanoseconds_of(struct timespec time)
-{
-	return time.tv_sec * SECOND + time.tv_nsec;
-}
-
-static inline u64 clock_now(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return nanoseconds_of(now);
-}
-
-static inline u64 monotonic_now(void)
-{
-	return clock_now(CLOCK_MONOTONIC);
-}

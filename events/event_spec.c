@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/spelling.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "events/catalog.h"

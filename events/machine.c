@@ -3,6 +3,7 @@
 #include <linux/capability.h>
 #include <sys/syscall.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/units.h"
 
@@ -42,7 +43,7 @@ static char *cpuinfo_value(const char *key)
 		const char *value = strstr(line, ": ");
 
 		if (value && string_after(line, key))
-			return must_have(strndup(value + 2, strcspn(value + 2, "\n")));
+			return string_copy_start(value + 2, strcspn(value + 2, "\n"));
 	}
 	return NULL;
 }
@@ -65,13 +66,31 @@ enum cpu_vendor machine_cpu_vendor(void)
 	return strstr(vendor, "AMD") || strstr(vendor, "Hygon") ? VENDOR_AMD : VENDOR_INTEL;
 }
 
+static int open_as_given(const struct perf_event_attr *attr, pid_t pid, int cpu,
+			 unsigned long flags)
+{
+	long fd = syscall(SYS_perf_event_open, attr, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
+
+	return fd < 0 ? -errno : (int)fd;
+}
+
 int perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, unsigned long flags)
 {
 	attr->size = sizeof(*attr);
 
-	int fd =
-		(int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
-	return fd < 0 ? -errno : fd;
+	int fd = open_as_given(attr, pid, cpu, flags);
+	bool is_hardware = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
+			   attr->type == PERF_TYPE_RAW;
+
+	if (!is_hardware || (fd != -EINVAL && fd != -EOPNOTSUPP))
+		return fd;
+
+	// Intel's precise events and Apple's counters must leave guests out, and AMD's IBS cannot.
+	struct perf_event_attr other = *attr;
+	other.exclude_guest = !attr->exclude_guest;
+
+	int other_fd = open_as_given(&other, pid, cpu, flags);
+	return other_fd < 0 ? fd : other_fd;
 }
 
 int perf_try(struct perf_event_attr attr)
@@ -128,9 +147,11 @@ long machine_perf_setting(const char *name, long fallback)
 
 int machine_try_perf(void)
 {
-	return perf_try((struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
-						  .config = PERF_COUNT_SW_DUMMY,
-						  .exclude_kernel = true });
+	return perf_try(
+		(struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+					  .config = PERF_COUNT_SW_DUMMY,
+					  .ksymbol = true, // the newest thing that we ask for
+					  .exclude_kernel = true });
 }
 
 bool machine_allows_kernel(void)

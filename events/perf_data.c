@@ -11,6 +11,7 @@
 #define PIPE_HEADER_SIZE 16
 #define MAX_EVENTS 4096
 #define MAX_UNPACKING_RATIO 10000
+#define FREE_RECORDS (1 << 22) // and one more for each byte of the file
 #define BUILD_ID_SIZE 20
 #define MISC_BUILD_ID_HAS_SIZE (1 << 15)
 
@@ -48,7 +49,7 @@ struct opening {
 	struct error *error;
 	ZSTD_DStream *zstd;
 	int spool;
-	u64 unpacking_room;
+	u64 unpacking_room, max_records;
 };
 
 static void opening_deinit(struct opening *opening)
@@ -81,6 +82,13 @@ static int fail_damaged(const struct opening *opening, const char *part)
 		    opening->name, part);
 }
 
+static int fail_too_packed(const struct opening *opening)
+{
+	return fail(opening->error, -E2BIG,
+		    "%s unpacks to more than perf can have put into its size; record it without -z",
+		    opening->name);
+}
+
 /* A word that gives a length, then text that is padded to it. */
 static const char *padded_string(struct cursor *c)
 {
@@ -107,7 +115,7 @@ static void add_event(struct perf_data *data, struct cursor attr, struct cursor 
 {
 	struct perf_data_event event = { 0 };
 
-	if (data->events.count == MAX_EVENTS || cursor_left(&attr) < PERF_ATTR_SIZE_VER0)
+	if (data->events.count > MAX_EVENTS || cursor_left(&attr) < PERF_ATTR_SIZE_VER0)
 		return;
 	memcpy(&event.attr, attr.at, MIN(cursor_left(&attr), sizeof(event.attr)));
 	event.layout = sample_layout_of(&event.attr);
@@ -153,8 +161,7 @@ static void add_build_id(struct perf_data *data, u16 misc, struct cursor body)
 		  build_id = string_pool_add(&data->strings, hex);
 	const struct perf_data_build_id *known = table_find(&data->build_ids.base, &key);
 
-	// With two at one path, as in a container and outside, only an inode can tell which is
-	// meant.
+	// Of two at one path, as in a container and outside, only an inode tells which is meant.
 	table_put(&data->build_ids.base,
 		  &(struct perf_data_build_id){
 			  key, known && known->build_id != build_id ? 0 : build_id });
@@ -247,10 +254,11 @@ static int unpack(struct opening *opening, struct cursor packed)
 	}
 	do {
 		out.pos = 0;
-		if (ZSTD_isError(ZSTD_decompressStream(opening->zstd, &out, &in)) ||
-		    __builtin_sub_overflow(opening->unpacking_room, out.pos,
-					   &opening->unpacking_room))
+		if (ZSTD_isError(ZSTD_decompressStream(opening->zstd, &out, &in)))
 			return fail_damaged(opening, "compressed records are");
+		if (out.pos > opening->unpacking_room)
+			return fail_too_packed(opening);
+		opening->unpacking_room -= out.pos;
 
 		int err = opening->spool < 0 ? opening->spool
 					     : file_write_all(opening->spool, block, out.pos);
@@ -307,6 +315,8 @@ static int list_records(struct opening *opening, struct cursor c, bool is_unpack
 	while (!err && cursor_left(&c)) {
 		const struct perf_event_header *start = next_record(&c, &header, &body);
 
+		if (opening->data->entries.count > opening->max_records)
+			return fail_too_packed(opening);
 		if (!start)
 			opening->data->is_finished = false;
 		else if (header.type < FIRST_USER_RECORD)
@@ -352,7 +362,10 @@ static int list_unpacked(struct opening *opening)
 	struct cursor records;
 
 	lseek(opening->spool, 0, SEEK_SET);
-	return input_init(unpacked, opening->spool, opening->name, opening->error) ?: input_map(unpacked, &records, opening->error) ?: list_records(opening, records, true);
+
+	int err = input_init(unpacked, opening->spool, opening->name, opening->error)
+			  ?: input_map(unpacked, &records, opening->error);
+	return err ?: list_records(opening, records, true);
 }
 
 /* A record that follows compressed ones, or a pipe's features, may lie at any address. */
@@ -420,12 +433,16 @@ int perf_data_create(struct input *input, struct perf_data **ret, struct error *
 	struct cursor header = file;
 	cursor_take(&header, strlen(MAGIC));
 	opening.unpacking_room = cursor_left(&file) * MAX_UNPACKING_RATIO;
+	opening.max_records = FREE_RECORDS + cursor_left(&file);
 	err = cursor_u64(&header) == PIPE_HEADER_SIZE ? list_records(&opening, header, false)
 						      : read_sections(&opening, file, header);
 	if (err || (opening.zstd && (err = list_unpacked(&opening))))
 		return err;
 	if (!data->events.count)
 		return fail_damaged(&opening, "list of events is");
+	if (data->events.count > MAX_EVENTS)
+		return fail(error, -E2BIG, "%s has more than %d events; record fewer at once",
+			    input->name, MAX_EVENTS);
 	put_in_order(data);
 	*ret = TAKE(data);
 	return 0;

@@ -11,15 +11,15 @@ static int explain_permission(int err, const struct event_spec *spec, pid_t pid,
 
 	if (!is_privileged && pid < 0 && paranoid > 0)
 		return fail(error, err,
-			    "no permission to record a cgroup or the whole system; run as root (or "
-			    "with "
-			    "CAP_PERFMON), or set kernel.perf_event_paranoid to 0 (it is %ld)",
+			    "no permission to record a cgroup or the whole system; "
+			    "run as root (or with CAP_PERFMON), "
+			    "or set kernel.perf_event_paranoid to 0 (it is %ld)",
 			    paranoid);
 	if (paranoid > 2 && !machine_has_capability(CAP_SYS_ADMIN))
 		return fail(error, err,
-			    "no permission to use perf events, as kernel.perf_event_paranoid is "
-			    "%ld; run "
-			    "as root, or allow it with 'sudo sysctl kernel.perf_event_paranoid=2'",
+			    "no permission to use perf events, "
+			    "as kernel.perf_event_paranoid is %ld; run as root, "
+			    "or allow it with 'sudo sysctl kernel.perf_event_paranoid=2'",
 			    paranoid);
 	if (!is_privileged && spec && spec->counts_kernel && paranoid > 1)
 		return fail(error, err,

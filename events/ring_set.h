@@ -1,5 +1,4 @@
-/* A ring for each CPU, as large as the limit on locked memory allows, and the stream of them all.
- */
+/* A ring for each CPU, as large as locked memory allows, and the stream of them all. */
 #pragma once
 
 #include "base/error.h"

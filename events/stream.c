@@ -5,7 +5,7 @@
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
-#include "base/units.h"
+#include "base/clock.h"
 
 #define BACKLOG_LIMIT (128 * MIB)
 #define MAX_SPARE_SIZE (4 * MIB)

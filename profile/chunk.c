@@ -146,8 +146,13 @@ static bool peek_chunk_header(struct chunk_reader *reader, size_t offset,
 	if (!bytes || memcmp(bytes + offset, CHUNK_SYNC, sizeof(header->sync)) != 0)
 		return false;
 	memcpy(header, bytes + offset, sizeof(*header));
-	return header->crc == header_crc(header) && header->size <= CHUNK_MAX_SIZE &&
-	       header->packed_size <= ZSTD_COMPRESSBOUND(CHUNK_MAX_SIZE);
+	return header->crc == header_crc(header);
+}
+
+static bool is_too_large(const struct chunk_header *header)
+{
+	return header->size > CHUNK_MAX_SIZE ||
+	       header->packed_size > ZSTD_COMPRESSBOUND(CHUNK_MAX_SIZE);
 }
 
 static int fail_to_read(const struct chunk_reader *reader, const char *name, struct error *error)
@@ -207,7 +212,14 @@ int chunk_reader_next(struct chunk_reader *reader, const char *name, struct chun
 	u64 skipped = 0;
 
 	while (peek(reader, sizeof(header))) {
-		if (peek_chunk_header(reader, 0, &header)) {
+		bool is_chunk = peek_chunk_header(reader, 0, &header);
+
+		if (is_chunk && is_too_large(&header))
+			return fail(
+				error, -E2BIG,
+				"%s has a chunk of more than %zu MiB, which opsample never records",
+				name, CHUNK_MAX_SIZE / MIB);
+		if (is_chunk) {
 			const u8 *whole = peek(reader, sizeof(header) + header.packed_size);
 
 			is_torn |= !whole && !skipped;
@@ -247,7 +259,7 @@ void chunk_reader_look_ahead(struct chunk_reader *reader, u32 segment, u16 type,
 
 	for (size_t offset = 0; offset < MAX_LOOK_AHEAD &&
 				peek_chunk_header(reader, offset, &header) &&
-				header.segment == segment;) {
+				header.segment == segment && !is_too_large(&header);) {
 		offset += sizeof(header) + header.packed_size;
 
 		const u8 *bytes = header.type == type ? peek(reader, offset) : NULL;

@@ -70,7 +70,7 @@ string_id profile_string(struct profile *profile, const char *text)
 	if (strlen(text) <= PROFILE_MAX_STRING)
 		return string_pool_add(&profile->strings, text);
 
-	AUTO_FREE char *start = must_have(strndup(text, PROFILE_MAX_STRING));
+	AUTO_FREE char *start = string_copy_start(text, PROFILE_MAX_STRING);
 	return string_pool_add(&profile->strings, start);
 }
 

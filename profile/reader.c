@@ -3,6 +3,10 @@
 #include "profile/chunk.h"
 #include "profile/schema.h"
 
+// What a file's tables may take in memory, so that a small one cannot exhaust it.
+#define FREE_MEMORY (128 * MIB)
+#define MEMORY_PER_BYTE 1024
+
 struct live_allocation {
 	u64 number;
 	struct sample sample;
@@ -27,7 +31,9 @@ struct reader {
 	TABLE(struct live_allocation) live; // of this run
 	bool any_unfinished;
 	bool has_all_stacks; // of the profile: this segment brought them
+	bool has_too_many_rows;
 	u64 malformed_chunks;
+	u64 memory_at_start;
 	struct chunk_reader *chunks;
 	bool has_looked_ahead;
 	TABLE(struct renaming) renamings;
@@ -109,7 +115,8 @@ static bool seek_table(struct reader *reader, enum table_id table, u64 first)
 {
 	id_vector *ids = &reader->ids[table];
 
-	if (first < MAX(ids->count, ID_FIRST) || first > SCHEMA_MAX_ROWS_PER_TABLE)
+	reader->has_too_many_rows |= first > SCHEMA_MAX_ROWS_PER_TABLE;
+	if (first < MAX(ids->count, ID_FIRST) || reader->has_too_many_rows)
 		return false;
 	while (ids->count < first)
 		vector_push(ids, ID_DAMAGED);
@@ -127,8 +134,8 @@ static int check_depths(struct reader *reader)
 
 		if (depth > READER_MAX_STACK_DEPTH)
 			return fail(reader->error, -E2BIG,
-				    "%s has a stack of more than %d frames, which opsample never "
-				    "records",
+				    "%s has a stack of more than %d frames, "
+				    "which opsample never records",
 				    reader->name, READER_MAX_STACK_DEPTH);
 		vector_push(depths, depth);
 	}
@@ -186,8 +193,7 @@ static int take_row(struct reader *reader, u16 type, void *row)
 			return 0;
 		return begin_run(reader, &lost_run) ?: VISIT(reader->visitor, remark, row);
 	case TABLE_STACKS:
-		// A segment has each stack once, so the first, and most often only one, needs no
-		// index.
+		// A segment has each stack once, so a file's first segment needs no index.
 		if (reader->has_all_stacks) {
 			vector_push(&reader->ids[type],
 				    table_append(&reader->profile->stacks.base, row));
@@ -216,8 +222,7 @@ static void take_late_names(void *context, struct cursor in)
 	}
 }
 
-/* Samples stream, so the names that come late are fetched before the first row that may need one.
- */
+/* Samples stream, so late names are fetched before the first row that may need one. */
 static void rename_function(struct reader *reader, u32 id, struct function *function)
 {
 	if (function->name || reader->profile->images.rows[function->image].kind != IMAGE_ANONYMOUS)
@@ -289,6 +294,33 @@ static int read_chunk(struct reader *reader, struct chunk *chunk)
 	return 0;
 }
 
+static u64 memory_in_use(const struct reader *reader)
+{
+	u64 bytes = reader->profile->strings.bytes + table_memory(&reader->live.base) +
+		    table_memory(&reader->renamings.base);
+
+	for (enum table_id table = TABLE_STRINGS + 1; table < TABLE_COUNT; table++)
+		bytes += table_memory(profile_table(reader->profile, table));
+	for (enum table_id table = 0; table < TABLE_COUNT; table++)
+		bytes += reader->ids[table].capacity * sizeof(u32);
+	return bytes;
+}
+
+static int check_size(const struct reader *reader)
+{
+	if (reader->has_too_many_rows)
+		return fail(reader->error, -E2BIG,
+			    "%s has a table of more than %d rows, which opsample never records",
+			    reader->name, SCHEMA_MAX_ROWS_PER_TABLE);
+	if (memory_in_use(reader) >
+	    reader->memory_at_start + FREE_MEMORY + MEMORY_PER_BYTE * reader->chunks->bytes_read)
+		return fail(
+			reader->error, -E2BIG,
+			"%s unpacks to more than %d times its size, which opsample never records",
+			reader->name, MEMORY_PER_BYTE);
+	return 0;
+}
+
 static void note_flaws(const struct reader *reader, const struct chunk_reader *chunks,
 		       const struct sink *sink)
 {
@@ -327,12 +359,13 @@ int reader_read(struct input *input, const struct sink *sink, struct error *erro
 	struct chunk chunk;
 
 	reader.chunks = &chunks;
+	reader.memory_at_start = memory_in_use(&reader);
 	buffer_add(&chunks.input, input->head.items, input->head.count);
 
 	int result = chunk_reader_start(&chunks, name, error);
 
 	while (result == 0 && (result = chunk_reader_next(&chunks, name, &chunk, error)) > 0)
-		if ((result = read_chunk(&reader, &chunk)))
+		if ((result = read_chunk(&reader, &chunk) ?: check_size(&reader)))
 			return result;
 	end_segment(&reader);
 	if (result || (result = settle_segment(&reader, false)))

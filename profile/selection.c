@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "base/spelling.h"
 #include "base/units.h"
 #include "profile/cgroup_name.h"
 
@@ -72,13 +73,14 @@ static int parse_times(char *value, struct range *ret, struct error *error)
 		return fail(error, -EINVAL,
 			    "time: takes a range from the start, such as time:2s-5s or time:1m-");
 
-	int err = (*from ? parse_duration(from, &ret->first, error) : 0)
-			  ?: *value ? parse_duration(value, &ret->last, error)
-				    : 0;
-	if (!err && ret->first >= ret->last--)
+	if ((*from && parse_duration(from, &ret->first, error)) ||
+	    (*value && parse_duration(value, &ret->last, error)))
+		return -EINVAL;
+	if (ret->first >= ret->last)
 		return fail(error, -EINVAL, "time:%s-%s is empty; put the earlier time first", from,
 			    value);
-	return err;
+	ret->last--; // the end is not a part of it
+	return 0;
 }
 
 static int check_state(const char *value, struct error *error)
@@ -117,7 +119,7 @@ static int add_value(struct criterion *criterion, char *value, struct error *err
 
 static int find_tag(const char *word, size_t length, enum selection_tag *ret, struct error *error)
 {
-	AUTO_FREE char *name = must_have(strndup(word, length));
+	AUTO_FREE char *name = string_copy_start(word, length);
 	struct nearest nearest = { .wanted = name };
 
 	for (*ret = TAG_IMAGE; *ret < TAGS; ++*ret) {
@@ -291,7 +293,7 @@ static u32 judge_event(const struct selector *selector, u32 id)
 	const struct selection *selection = selector->selection;
 	const struct event *event = &selector->profile->events.rows[id];
 	const char *name = profile_text(selector->profile, event->name);
-	AUTO_FREE char *without_mask = must_have(strndup(name, strcspn(name, ":")));
+	AUTO_FREE char *without_mask = string_copy_start(name, strcspn(name, ":"));
 	bool is_kept = allows_either(selection, TAG_EVENT, (struct names){ name, without_mask }) &&
 		       allows_number(selection, TAG_COUNT, event->period) &&
 		       allows_number(selection, TAG_UNIT_MASK, event->unit_mask);

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "base/units.h"
+#include "base/clock.h"
 #include "profile/session.h"
 
 #define TIME_FORMAT "%Y%m%dT%H%M%SZ"

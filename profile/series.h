@@ -23,6 +23,5 @@ void series_deinit(series *files);
 char *series_path(const char *folder, u64 number, u64 began);
 char *series_default_folder(void);
 
-/** Add the paths of those that may hold something from @since to @until, of which either may be 0.
- */
+/** Add the paths of those that may hold something from @since to @until. Either may be 0. */
 void series_choose(const series *files, u64 since, u64 until, string_list *ret);

@@ -1,5 +1,4 @@
-/* A map of bpftrace: "@NAME[", keys among which a stack has a line for each frame, then "]: COUNT".
- */
+/* A map of bpftrace: "@NAME[", keys, of which a stack has a line a frame, then "]: COUNT". */
 #include "profile/text_format.h"
 
 /* The bracket after "@NAME", or NULL. */

@@ -1,5 +1,4 @@
-/* An aggregation of DTrace: perhaps a name, then MODULE`FUNCTION+0xOFFSET from the leaf on, then
- * the count. */
+/* A DTrace aggregation: perhaps a name, MODULE`FUNCTION+0xOFFSET from the leaf on, a count. */
 #include "profile/text_format.h"
 
 // DTrace indents a frame by 14 columns and a key by 2, and a count ends further right than a key.

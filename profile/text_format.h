@@ -54,8 +54,7 @@ void text_add_frame(struct text_reader *reader, u32 location);
 void text_set_event(struct text_reader *reader, const char *name, const char *unit);
 void text_set_thread(struct text_reader *reader, const char *comm, u32 pid, u32 tid);
 
-/** Of the keys beside a stack, the first word is taken for the comm, and the first number for the
- * PID. */
+/** Of the keys beside a stack, the first word is the comm, and the first number the PID. */
 void text_take_keys(struct text_reader *reader, const char *text, const char *separators);
 
 /** Hand on the stack as @count samples. */

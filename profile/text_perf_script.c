@@ -44,8 +44,7 @@ static bool is_event(const char *word)
 	return word_length(word) > 1 && word[word_length(word) - 1] == ':';
 }
 
-/* A comm may hold blanks and numbers, so the ids are the first that have the right words after
- * them. */
+/* A comm may hold blanks and numbers, so the ids are the first with the right words after them. */
 static char *find_ids(char *comm)
 {
 	for (char *word = next_word(comm); *word && word < comm + MAX_COMM;

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "profile/text_format.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MAX_BANNER_LINES 100000
 #define MAX_COUNT (UINT64_C(1) << 53)
 
@@ -180,8 +179,7 @@ static bool is_prompt_or_comment(const char *line)
 		return true;
 	return (line[length] == '$' || line[length] == '#') &&
 	       (!line[length + 1] || line[length + 1] == ' ') &&
-	       (!length || (memchr(line, '@', length) && strpbrk(line, ":]") < line + length &&
-			    strpbrk(line, ":]")));
+	       (!length || (memchr(line, '@', length) && strcspn(line, ":]") < length));
 }
 
 static int detect(struct text_reader reader, struct cursor text, const struct text_format **ret)

@@ -1,7 +1,7 @@
 #include "profile/writer.h"
 
+#include "base/clock.h"
 #include "base/file.h"
-#include "base/units.h"
 #include "profile/chunk.h"
 #include "profile/schema.h"
 

@@ -16,8 +16,7 @@ void writer_begin_segment(struct writer *writer, const struct run *run);
 void writer_add_sample(struct writer *writer, const struct sample *sample);
 void writer_add_remark(struct writer *writer, const struct remark *remark);
 
-/** Allocations must come in the order of their numbers. One released before the flush leaves no
- * trace. */
+/** Allocations come in the order of their numbers. One released before the flush is dropped. */
 void writer_add_release(struct writer *writer, const struct release *release);
 
 /** Whether enough is waiting that it should be flushed now, whatever the time. */

@@ -5,6 +5,7 @@ libopsample_a_SOURCES += \
 	%D%/archive.c %D%/archive.h \
 	%D%/callgraph.c \
 	%D%/change.c \
+	%D%/columns.c %D%/columns.h \
 	%D%/comparison.c %D%/comparison.h \
 	%D%/diff.c %D%/diff.h \
 	%D%/dtrace.c \
@@ -18,7 +19,9 @@ libopsample_a_SOURCES += \
 	%D%/html.c %D%/html.h \
 	%D%/inclusive.c \
 	%D%/info.c %D%/info.h \
+	%D%/inputs.c %D%/inputs.h \
 	%D%/json.c %D%/json.h \
+	%D%/json_report.c \
 	%D%/layout.c %D%/layout.h \
 	%D%/owners.c %D%/owners.h \
 	%D%/palette.c %D%/palette.h \

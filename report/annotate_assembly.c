@@ -12,12 +12,12 @@ struct listing {
 	const struct annotate_options *options;
 	struct view *view;
 	struct rows rows;
-	id_vector addresses;
 	u32 last_image;
 
 	// The function in hand.
 	u32 row, function;
 	struct function_code code;
+	id_vector addresses; // borrowed
 	size_t next_address;
 
 	struct source_line last_line;
@@ -27,7 +27,6 @@ struct listing {
 static void listing_deinit(struct listing *listing)
 {
 	rows_deinit(&listing->rows);
-	vector_deinit(&listing->addresses);
 	source_text_deinit(&listing->text);
 }
 
@@ -90,8 +89,7 @@ static const struct cost *take_costs(struct listing *listing, u64 offset, struct
 	for (; listing->next_address < listing->addresses.count; listing->next_address++) {
 		u32 id = listing->addresses.items[listing->next_address];
 
-		if (rows->addresses.rows[id].row != listing->row ||
-		    profile_address_at(profile, rows->addresses.rows[id].location) > address)
+		if (profile_address_at(profile, rows->addresses.rows[id].location) > address)
 			break;
 		for (size_t column = 0; column < rows->self.columns; column++)
 			cost_add(&sums[column], cost_grid_row(&rows->address_costs, id)[column]);
@@ -171,13 +169,13 @@ int annotate_assembly(FILE *out, struct view *view, const struct annotate_option
 	SCOPED(listing) struct listing listing = { out, options, .view = view };
 
 	rows_init(&listing.rows, view, options->report, ROWS_SAMPLED);
-	listing.addresses = rows_sorted_addresses(&listing.rows);
 
 	int err = rows_choose(&listing.rows, &listing.rows.self, error);
 	vector_each(row, &listing.rows.shown) {
 		listing.row = *row;
 		listing.function = rows_frame(&listing.rows, *row)->function;
-		listing.next_address = rows_first_address(&listing.rows, &listing.addresses, *row);
+		listing.addresses = rows_addresses_of(&listing.rows, *row);
+		listing.next_address = 0;
 		listing.last_line.line = 0;
 		if (!err && sources_code(view->sources, listing.function, &listing.code))
 			err = print_function(&listing, error);

@@ -50,7 +50,7 @@ static void add_to_line(struct annotator *annotator, struct sampled_line line,
 		cost_add(&sums[column], costs[column]);
 }
 
-static void add_function(struct annotator *annotator, const id_vector *sorted, u32 row)
+static void add_function(struct annotator *annotator, u32 row)
 {
 	struct rows *rows = &annotator->rows;
 	struct source_line start =
@@ -60,11 +60,12 @@ static void add_function(struct annotator *annotator, const id_vector *sorted, u
 			&(struct function_start){ start.file, .line = start.line }))
 		table_put(&annotator->starts.base,
 			  &(struct function_start){ start.file, start.line, row });
-	for (size_t i = rows_first_address(rows, sorted, row);
-	     i < sorted->count && rows->addresses.rows[sorted->items[i]].row == row; i++) {
-		struct source_line at = sources_line_at(
-			annotator->view->sources, rows->addresses.rows[sorted->items[i]].location);
-		const struct cost *costs = cost_grid_row(&rows->address_costs, sorted->items[i]);
+
+	id_vector addresses = rows_addresses_of(rows, row);
+	vector_each(address, &addresses) {
+		struct source_line at = sources_line_at(annotator->view->sources,
+							rows->addresses.rows[*address].location);
+		const struct cost *costs = cost_grid_row(&rows->address_costs, *address);
 
 		if (!at.file)
 			continue;
@@ -139,21 +140,26 @@ static void print_file(FILE *out, struct annotator *annotator, string_id file,
 	}
 }
 
-/* @path under @folder, with its folders made. No ".." can lead out. The caller frees it. */
-static char *make_place(const char *folder, const char *path)
+/* @path under @folder, with its folders made. Neither ".." nor a link can lead out. */
+static int make_place(const char *folder, const char *path, char **ret, struct error *error)
 {
 	WITH_CALLER_RIGHTS;
 	SCOPED(string_list) string_list parts = { 0 };
-	char *place = string_copy(folder);
+	AUTO_FREE char *place = string_copy(folder);
+	struct stat status;
 
 	string_list_split(&parts, path, "/");
 	vector_each(part, &parts) {
-		AUTO_FREE char *parent = place;
+		AUTO_FREE char *parent = TAKE(place);
 
 		mkdir(parent, 0777);
+		if (part != parts.items && lstat(parent, &status) == 0 && S_ISLNK(status.st_mode))
+			return fail(error, -ELOOP,
+				    "%s is a symbolic link; choose another folder with -o", parent);
 		place = string_format("%s/%s", parent, string_equal(*part, "..") ? "__" : *part);
 	}
-	return place;
+	*ret = TAKE(place);
+	return 0;
 }
 
 static bool is_own_output(const char *path)
@@ -169,18 +175,19 @@ static bool is_own_output(const char *path)
 static int write_file(struct annotator *annotator, string_id file, const struct source_text *text,
 		      struct error *error)
 {
-	AUTO_FREE char *place =
-		make_place(annotator->options->output_folder, view_text(annotator->view, file));
 	SCOPED(output_file) struct output_file output = OUTPUT_FILE_NONE;
+	AUTO_FREE char *place = NULL;
+	int err = make_place(annotator->options->output_folder, view_text(annotator->view, file),
+			     &place, error);
 
+	if (err)
+		return err;
 	if (access(place, F_OK) == 0 && !is_own_output(place))
 		return fail(
 			error, -EEXIST,
 			"%s is there already, and is no annotation; choose another folder with -o",
 			place);
-
-	int err = output_file_create(&output, place, error);
-	if (err)
+	if ((err = output_file_create(&output, place, error)))
 		return err;
 
 	AUTO_FILE FILE *out = output_file_stream(&output);
@@ -233,10 +240,9 @@ int annotate_source(FILE *out, struct view *view, const struct annotate_options 
 	rows_init(&annotator.rows, view, options->report, ROWS_SAMPLED);
 
 	int err = rows_choose(&annotator.rows, &annotator.rows.self, error);
-	AUTO_VECTOR id_vector addresses = rows_sorted_addresses(&annotator.rows);
 
 	vector_each(row, &annotator.rows.shown)
-		add_function(&annotator, &addresses, *row);
+		add_function(&annotator, *row);
 	choose_files(&annotator);
 	vector_each(id, &annotator.files) {
 		const struct sampled_line *sum = &annotator.lines.rows[*id];

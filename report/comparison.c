@@ -30,7 +30,11 @@ int comparison_init(struct comparison *comparison, struct view *old, struct view
 
 	// A listed symbol may well be on one side alone.
 	err = rows_choose(&comparison->old, &comparison->old.self, error);
-	return rows_choose(&comparison->new, &comparison->new.self, error) ? err : 0;
+	if (err && err != -ENODATA)
+		return err;
+
+	int new_err = rows_choose(&comparison->new, &comparison->new.self, error);
+	return new_err == -ENODATA ? err : new_err;
 }
 
 void comparison_deinit(struct comparison *comparison)

@@ -53,8 +53,7 @@ static double events_in_a_second(const struct view *view)
 
 	if (string_equal(view_text(view, event->unit), "nanoseconds"))
 		return SECOND;
-	if (string_equal(name, "CPU_CLK_UNHALTED") || string_equal(name, "CPU_CYCLES") ||
-	    string_equal(name, "cycles"))
+	if (view_event_is_cycles(name))
 		return view->runs.items->run.cpu_khz * 1e3;
 	return 0;
 }
@@ -125,8 +124,7 @@ static struct difference difference_of(struct differ *differ, const struct match
 	return difference;
 }
 
-/* The surest change first. Of two functions, one loses just what the other gains: that one first.
- */
+/* The surest change first. Where one function loses just what another gains, the gainer. */
 static int compare_differences(const void *left, const void *right)
 {
 	const struct difference *a = left, *b = right;

@@ -43,7 +43,7 @@ void export_dtrace(FILE *out, struct view *view, const struct report_options *op
 				    view_text(view, view_frame(view, frame)->name));
 		}
 		if (tally->is_cut)
-			print_frame(out, "opsample", "[cut]");
+			print_frame(out, "opsample", CUT_NAME);
 		if (tally->owner)
 			print_frame(out, split_names[view->options->split], owner);
 		fprintf(out, INDENT "%" PRIu64 "\n", tally->cost.weight);

@@ -22,8 +22,7 @@ struct speedscope_step {
 	struct cost cost;
 };
 
-/** Keeps the order of the samples, which is what speedscope is for. Set @view, and zero the rest.
- */
+/** Keeps the order of the samples, which speedscope is for. Set @view, and zero the rest. */
 struct speedscope {
 	struct view *const *view;
 	VECTOR(struct speedscope_step) steps;

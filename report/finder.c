@@ -4,7 +4,7 @@
 #include <fts.h>
 #include <sys/stat.h>
 
-#include "base/units.h"
+#include "base/clock.h"
 #include "symbolize/debug_file.h"
 #include "symbolize/debuginfod.h"
 #include "symbolize/lines.h"
@@ -202,8 +202,8 @@ struct binary *finder_open(struct finder *finder, const struct image *image, con
 							       search.path, need != NEED_CODE));
 	if (!found && search.saw_other_build && need != NEED_NAMES)
 		note(finder->notes,
-		     "the file found for %s is another build than the recorded one, and was not "
-		     "used",
+		     "the file found for %s is another build than the recorded one, "
+		     "and was not used",
 		     search.path);
 	return found;
 }
@@ -229,4 +229,22 @@ int finder_fetch_source(struct finder *finder, const struct image *image, const 
 		return -ENOENT;
 	return debuginfod_fetch_source(finder->debuginfod,
 				       profile_text(finder->profile, image->build_id), path);
+}
+
+struct binary *finder_open_shared_part(void *context, const char *path, const char *build_id)
+{
+	struct finder *finder = context;
+	// A path that was relative has been made one of ours, and is not under the root.
+	struct binary *found = debug_file_open_build(finder->root, path, build_id);
+
+	found = found ?: debug_file_open_build(AT_FDCWD, path, build_id);
+	found = found ?: debug_file_find_by_id(finder->root, build_id);
+	if (!found && finder->debuginfod)
+		found = debuginfod_fetch(finder->debuginfod, build_id, path, true);
+	if (!found)
+		note(finder->notes,
+		     "%s, a shared part of the debug information, is missing or of another build; "
+		     "install the whole debug package, or give --debuginfod",
+		     path);
+	return found;
 }

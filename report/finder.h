@@ -35,3 +35,6 @@ char *finder_advice(const struct image *image, const char *release, enum file_ne
 
 /** A descriptor of a source file of @image from debuginfod, or a negative errno. */
 int finder_fetch_source(struct finder *finder, const struct image *image, const char *path);
+
+/** The shared_part_finder of a struct finder. */
+struct binary *finder_open_shared_part(void *finder, const char *path, const char *build_id);

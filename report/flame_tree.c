@@ -105,7 +105,7 @@ static u32 add_stack(struct adder *adder, const struct tally *tally, bool is_rev
 	     node = view_node(adder->view, node)->caller)
 		box = add_frame(adder, box, node);
 	if (tally->is_cut)
-		box = add_group(adder->tree, box, "[cut]");
+		box = add_group(adder->tree, box, CUT_NAME);
 	return is_reversed ? add_owner(adder, box, tally->owner)
 			   : add_from_root(adder, box, adder->visible[tally->node]);
 }

@@ -156,9 +156,9 @@ static void print_surroundings(const struct picture *picture, const struct view 
 	const struct view_column *column = view->columns.rows;
 	const struct run_summary *run = view->runs.items;
 	const char *target = view_text(view, run->run.target);
+	AUTO_FREE char *caption = view_column_caption(view, column);
 	AUTO_FREE char *summary =
-		string_format("%" PRIu64 " %s of %s%s%.80s", column->total.weight, column->unit,
-			      view_text(view, column->event_name), *target ? " in " : "", target);
+		string_format("%s%s%.80s", caption, *target ? " in " : "", target);
 	u32 right = picture->width - MARGIN, bottom = picture->height - 15;
 
 	print_text(picture, "title", MARGIN, 28, picture->options->title ?: "Flame graph");
@@ -206,10 +206,10 @@ void flamegraph_write(FILE *out, const struct view *view, const struct view *bas
 
 	fprintf(out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%u\" height=\"%u\" viewBox=\"0 "
-		"0 %u %u\">\n"
-		"<style><![CDATA[\n%s]]></style>\n<rect id=\"paper\" width=\"100%%\" "
-		"height=\"100%%\"/>\n",
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" "
+		"width=\"%u\" height=\"%u\" viewBox=\"0 0 %u %u\">\n"
+		"<style><![CDATA[\n%s]]></style>\n"
+		"<rect id=\"paper\" width=\"100%%\" height=\"100%%\"/>\n",
 		picture.width, picture.height, picture.width, picture.height, flamegraph_style);
 	print_surroundings(&picture, view);
 	fprintf(out, "<g id=\"boxes\" data-layout=\"%d %u %g %d\">\n", MARGIN,

@@ -28,7 +28,7 @@ static char *fold(const struct view *view, const struct tally *tally, id_vector 
 	if (tally->owner)
 		add_name(&line, owner);
 	if (tally->is_cut)
-		add_name(&line, "[cut]");
+		add_name(&line, CUT_NAME);
 	view_list_frames(view, tally->node, frames);
 	vector_each(id, frames) {
 		add_name(&line, view_text(view, view_frame(view, *id)->name));

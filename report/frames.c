@@ -30,8 +30,8 @@ int frames_check_pattern(const char *flag, const char *pattern, struct error *er
 void frames_init(struct frames *frames, const struct frame_options *options,
 		 struct profile *profile, struct sources *sources)
 {
-	const char *patterns[] = { options->focus, options->ignore,
-				   options->skip }; // as enum match
+	// In the order of enum match.
+	const char *patterns[] = { options->focus, options->ignore, options->skip };
 
 	*frames = (struct frames){
 		.options = options,

@@ -124,8 +124,7 @@ int graph_write(FILE *out, struct view *view, const struct report_options *optio
 		struct error *error)
 {
 	const struct view_column *column = view->columns.rows;
-	AUTO_FREE char *caption = string_format("%" PRIu64 " %s of %s", column->total.weight,
-						column->unit, view_text(view, column->event_name));
+	AUTO_FREE char *caption = view_column_caption(view, column);
 	AUTO_FREE char *safe_caption = text_escape(caption);
 	struct report_options every = *options;
 	SCOPED(rows) struct rows rows;

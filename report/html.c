@@ -4,8 +4,9 @@
 #include "report/json.h"
 #include "report/palette.h"
 
-// Cells of time grow until a recording has no more than this many.
+// Cells of time grow until a recording has no more than this many cells, and slices.
 #define MAX_CELLS 6000
+#define MAX_SLICES (1 << 21)
 #define FIRST_CELL_LENGTH (10 * MILLISECOND)
 
 EMBED(page_markup, "report/page/page.html");
@@ -81,8 +82,7 @@ static void widen_cells(struct html *html)
 	}
 }
 
-/* Make room for the moment so many microseconds into the run, and return its time from the origin.
- */
+/* Make room for so many microseconds into the run, and return that time from the origin. */
 static s64 take_in(struct html *html, u64 elapsed)
 {
 	s64 time = (s64)(html->began + elapsed * MICROSECOND - html->origin) % (INT64_MAX / 4);
@@ -127,6 +127,8 @@ static int take_sample(void *context, const struct sample *sample)
 
 	add_slice(html, &(struct slice){ divide_down(time, html->cell_length), view->last_tally,
 					 sample->thread, view_cost_of(view, sample) });
+	while (html->slices.count >= MAX_SLICES && html->cell_length <= html->last - html->first)
+		widen_cells(html);
 	return 0;
 }
 

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "report/json.h"
 
 struct totals {
@@ -43,10 +44,9 @@ static char *format_time(char text[64], u64 nanoseconds)
 static PRINTF(3, 4) void field(FILE *out, const char *label, const char *format, ...)
 {
 	va_list arguments;
-	AUTO_FREE char *value = NULL;
 
 	va_start(arguments, format);
-	must_have(vasprintf(&value, format, arguments) < 0 ? NULL : value);
+	AUTO_FREE char *value = string_vformat(format, arguments);
 	va_end(arguments);
 	fprintf(out, "%-14s", label);
 	text_print(out, value);

@@ -1,7 +1,15 @@
 #include "report/json.h"
 
-#include "report/rows.h"
-#include "report/stacks.h"
+static void *allocate_for_jansson(size_t size)
+{
+	return must_have(malloc(size));
+}
+
+/* Otherwise it would leave out what it has no memory for, and the rest would be valid JSON. */
+__attribute__((constructor)) static void make_allocations_certain(void)
+{
+	json_set_alloc_funcs(allocate_for_jansson, free);
+}
 
 json_t *json_object_of(const struct json_member *members)
 {
@@ -24,7 +32,7 @@ json_t *json_count(u64 value)
 	return json_integer((json_int_t)MIN(value, INT64_MAX));
 }
 
-static json_t *json_hex(u64 value)
+json_t *json_hex(u64 value)
 {
 	return json_sprintf("0x%" PRIx64, value);
 }
@@ -69,211 +77,4 @@ void json_print(FILE *out, json_t *document)
 	json_dumpf(must_have(document), out, JSON_INDENT(1) | JSON_REAL_PRECISION(9));
 	fputc('\n', out);
 	json_decref(document);
-}
-
-/* An entry for each column. */
-static json_t *json_costs(const struct rows *rows, struct cost_grid *grid, u32 row)
-{
-	const struct cost *costs = cost_grid_row(grid, row);
-	bool is_self = grid == &rows->self || grid == &rows->address_costs;
-	json_t *array = json_array();
-
-	for (size_t column = 0; column < rows->self.columns; column++) {
-		// With -i or -e, own costs are shares of what remains, which totals could exceed.
-		struct cost base =
-			is_self ? rows->bases[column] : rows->view->columns.rows[column].total;
-		struct json_member members[] = {
-			{ "samples", json_count(costs[column].samples) },
-			{ "weight", json_count(costs[column].weight) },
-			{ "percent", json_real(percent_of(costs[column].weight, base.weight)) },
-			{ 0 },
-		};
-
-		json_array_append_new(array, json_object_of(members));
-	}
-	return array;
-}
-
-static json_t *json_columns(const struct view *view)
-{
-	json_t *array = json_array();
-
-	table_each(column, &view->columns) {
-		AUTO_FREE char *unit = text_escape(column->unit);
-		struct json_member members[] = {
-			{ "event", json_event(view, column->event) },
-			{ "unit", json_string(unit) },
-			{ "samples", json_count(column->total.samples) },
-			{ "weight", json_count(column->total.weight) },
-			{ 0 },
-		};
-		json_t *object = json_object_of(members);
-
-		if (view->dimensions & BY_TGID)
-			json_object_set_new(object, "tgid", json_integer((s32)column->tgid));
-		if (view->dimensions & BY_TID)
-			json_object_set_new(object, "tid", json_integer((s32)column->tid));
-		if (view->dimensions & BY_CPU)
-			json_object_set_new(object, "cpu", json_count(column->cpu));
-		json_array_append_new(array, object);
-	}
-	return array;
-}
-
-static json_t *json_frame(const struct view *view, u32 id)
-{
-	const struct view_frame *frame = view_frame(view, id);
-
-	struct json_member members[] = {
-		{ "name", json_text(view, frame->name) },
-		{ "image", json_text(view, view_image(view, id)->path) },
-		{ "kernel", json_boolean(image_is_kernel(view_image(view, id))) },
-		{ "inlined", json_boolean(frame->is_inlined) },
-		{ 0 },
-	};
-
-	return json_object_of(members);
-}
-
-static void add_source(json_t *object, const struct view *view, struct source_line line)
-{
-	if (!line.file)
-		return;
-	json_object_set_new(object, "file", json_text(view, line.file));
-	json_object_set_new(object, "line", json_count(line.line));
-}
-
-static json_t *json_addresses(struct rows *rows, const id_vector *sorted, u32 row)
-{
-	const struct profile *profile = &rows->view->profile;
-	json_t *array = json_array();
-
-	for (size_t i = rows_first_address(rows, sorted, row);
-	     i < sorted->count && rows->addresses.rows[sorted->items[i]].row == row; i++) {
-		u32 location = rows->addresses.rows[sorted->items[i]].location;
-		struct json_member members[] = {
-			{ "address", json_hex(profile_address_at(profile, location)) },
-			{ "self", json_costs(rows, &rows->address_costs, sorted->items[i]) },
-			{ 0 },
-		};
-		json_t *object = json_object_of(members);
-
-		if (rows->options->debug_info)
-			add_source(object, rows->view,
-				   sources_line_at(rows->view->sources, location));
-		json_array_append_new(array, object);
-	}
-	return array;
-}
-
-static json_t *json_symbols(struct rows *rows)
-{
-	AUTO_VECTOR id_vector addresses = rows_sorted_addresses(rows);
-	json_t *array = json_array();
-
-	vector_each(id, &rows->shown) {
-		const struct row *row = &rows->rows.rows[*id];
-		json_t *object = json_frame(rows->view, row->frame);
-
-		struct json_member members[] = {
-			{ "id", json_count(*id) },
-			{ "application", json_text(rows->view, row->owner) },
-			{ "address", json_hex(rows_address(rows, *id)) },
-			{ "self", json_costs(rows, &rows->self, *id) },
-			{ "total", json_costs(rows, &rows->total, *id) },
-			{ 0 },
-		};
-
-		json_object_update_new(object, json_object_of(members));
-		if (rows->options->debug_info)
-			add_source(object, rows->view,
-				   frames_source(&rows->view->frames, row->frame));
-		if (rows->options->details)
-			json_object_set_new(object, "addresses",
-					    json_addresses(rows, &addresses, *id));
-		json_array_append_new(array, object);
-	}
-	return array;
-}
-
-static json_t *json_calls(struct rows *rows)
-{
-	AUTO_FREE bool *is_shown = allocate(rows->rows.count, sizeof(*is_shown));
-	json_t *array = json_array();
-
-	vector_each(row, &rows->shown)
-		is_shown[*row] = true;
-	table_each(call, &rows->calls) {
-		if (!is_shown[call->caller] || !is_shown[call->callee])
-			continue;
-
-		struct json_member members[] = {
-			{ "caller", json_count(call->caller) },
-			{ "callee", json_count(call->callee) },
-			{ "cost", json_costs(rows, &rows->call_costs, call - rows->calls.rows) },
-			{ 0 },
-		};
-
-		json_array_append_new(array, json_object_of(members));
-	}
-	return array;
-}
-
-static json_t *json_frames(const struct view *view, u32 node)
-{
-	json_t *frames = json_array();
-
-	for (; node; node = view_node(view, node)->caller)
-		json_array_append_new(frames, json_frame(view, view_node(view, node)->frame));
-	return frames;
-}
-
-static json_t *json_stacks(const struct view *view, const struct report_options *options)
-{
-	AUTO_VECTOR id_vector chosen = stacks_choose(view, options);
-	json_t *array = json_array();
-
-	vector_each(id, &chosen) {
-		const struct tally *tally = &view->tallies.rows[*id];
-		struct json_member members[] = {
-			{ "application", json_text(view, tally->owner) },
-			{ "samples", json_count(tally->cost.samples) },
-			{ "weight", json_count(tally->cost.weight) },
-			{ "cut", json_boolean(tally->is_cut) },
-			{ "frames", json_frames(view, tally->node) },
-			{ "waker",
-			  tally->waker ? json_pack("{soso}", "comm", json_text(view, tally->waker),
-						   "frames", json_frames(view, tally->waker_node))
-				       : json_null() },
-			{ 0 },
-		};
-
-		json_array_append_new(array, json_object_of(members));
-	}
-	return array;
-}
-
-int report_json(FILE *out, struct view *view, const struct report_options *options, u32 parts,
-		struct error *error)
-{
-	SCOPED(rows) struct rows rows;
-
-	rows_init(&rows, view, options, ROWS_ON_STACK);
-
-	int err = rows_choose(&rows, parts & JSON_BY_TOTAL ? &rows.total : &rows.self, error);
-	if (err)
-		return err;
-
-	struct json_member members[] = {
-		{ "columns", json_columns(view) },
-		{ "symbols", json_symbols(&rows) },
-		{ 0 },
-	};
-	json_t *document = json_object_of(members);
-	if (parts & JSON_CALLS)
-		json_object_set_new(document, "calls", json_calls(&rows));
-	if (parts & JSON_STACKS)
-		json_object_set_new(document, "stacks", json_stacks(view, options));
-	json_print(out, document);
-	return 0;
 }

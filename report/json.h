@@ -16,6 +16,7 @@ json_t *json_object_of(const struct json_member *members);
 /** A string of the view, escaped like all output. */
 json_t *json_text(const struct view *view, string_id id);
 json_t *json_count(u64 value);
+json_t *json_hex(u64 value);
 
 /** An event row, as an object. */
 json_t *json_event(const struct view *view, u32 event);

@@ -54,7 +54,7 @@ static char *kernel_activity(const struct profile *profile, const struct sample 
 			break;
 		is_in_kernel = true;
 		if (call)
-			return must_have(strndup(call, strcspn(call, ".")));
+			return string_copy_start(call, strcspn(call, "."));
 		if (STRING_AFTER_ANY(name, "asm_exc_page_fault", "exc_page_fault", "do_mem_abort",
 				     "el0_da", "el0_ia"))
 			return string_copy("[page fault]");

@@ -46,8 +46,8 @@ _Static_assert(ARRAY_SIZE(palettes) + 1 == ARRAY_SIZE(palette_names), "one for e
 
 static u32 from_hsl(double hue, double saturation, double lightness)
 {
-	static const int phases[] = { 0, 8,
-				      4 }; // of red, green and blue, in twelfths of the circle
+	// Of red, green and blue, in twelfths of the circle.
+	static const int phases[] = { 0, 8, 4 };
 	double reach = saturation * fmin(lightness, 1 - lightness);
 	u32 color = 0;
 

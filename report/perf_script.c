@@ -1,5 +1,4 @@
-/* As perf script prints samples. Its readers take a record for one sample, so repeats are written
- * out. */
+/* As perf script prints samples. Its readers count records, so repeats are written out. */
 #include "report/export.h"
 
 // Past this, as with the nanoseconds of an imported file, a period has to stand for the rest.

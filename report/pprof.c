@@ -76,8 +76,7 @@ static struct value_type type_of(struct encoder *encoder, const struct view_colu
 	};
 	const char *name = view_text(encoder->view, column->event_name);
 	u32 khz = encoder->view->runs.items[0].run.cpu_khz;
-	bool is_cycles = string_equal(name, "cycles") || string_equal(name, "CPU_CLK_UNHALTED") ||
-			 string_equal(name, "CPU_CYCLES");
+	bool is_cycles = view_event_is_cycles(name);
 	bool is_count =
 		!string_equal(column->unit, "nanoseconds") && !string_equal(column->unit, "bytes");
 
@@ -88,8 +87,7 @@ static struct value_type type_of(struct encoder *encoder, const struct view_colu
 		if (string_equal(name, known[i].event) &&
 		    (!is_count || string_equal(known[i].unit, "count")))
 			return known[i];
-	// A fleet's server takes any name with "cpu" in it for CPU time, and only plain words at
-	// all.
+	// A fleet's server takes only plain words, and any with "cpu" in it for CPU time.
 	if (is_for_fleet && (strcasestr(name, "cpu") || strpbrk(name, ": ")))
 		name = "events";
 	return (struct value_type){ name, name, is_count ? "count" : column->unit };
@@ -137,8 +135,8 @@ static void encode_frame(struct encoder *encoder, u32 frame_id, Pprof__Profile *
 	Pprof__Line line = PPROF__LINE__INIT;
 
 	function.id = location.id = line.function_id = profile->n_function + 1;
-	function.name =
-		add_string(encoder, frame_id == CUT_FRAME ? "[cut]" : view_text(view, frame->name));
+	function.name = add_string(encoder,
+				   frame_id == CUT_FRAME ? CUT_NAME : view_text(view, frame->name));
 	if (frame_id != CUT_FRAME) {
 		// pprof demangles anew, and drops parameters, where the two names are the same.
 		function.system_name = add_string(encoder, view_text(view, frame->raw_name));

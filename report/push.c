@@ -79,10 +79,7 @@ static int read_credentials(const char *path, char **ret, struct error *error)
 			    path, strerror(-err));
 	if (!path)
 		buffer_add_string(&text, getenv(PUSH_CREDENTIALS_VARIABLE) ?: "");
-	string_list_split(&lines,
-			  string_after(buffer_text(&text), "\xef\xbb\xbf") ?: buffer_text(&text),
-			  "\r\n");
-	if (lines.count > 1 || (path && !lines.count) || strlen(buffer_text(&text)) != text.count)
+	if (!string_list_add_lines(&lines, &text) || lines.count > 1 || (path && !lines.count))
 		return fail(error, -EBADMSG,
 			    "%s must be one line of UTF-8: USER:PASSWORD, or a token",
 			    path ?: PUSH_CREDENTIALS_VARIABLE);

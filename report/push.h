@@ -4,8 +4,9 @@
 #include "report/view.h"
 
 #define PUSH_CREDENTIALS_VARIABLE "OPSAMPLE_PUSH_CREDENTIALS"
-#define PUSH_MAX_LABELS 20	     // of the server's 30; it and we add some
-#define PUSH_MAX_AGE (3600 * SECOND) // that the server takes
+#define PUSH_MAX_LABELS 20			    // of the server's 30; it and we add some
+#define PUSH_MAX_AGE (3600 * SECOND)		    // that the server takes
+#define PUSH_SAFE_AGE (PUSH_MAX_AGE - 120 * SECOND) // which leaves time to send it
 
 /** Strings that are not in a list are borrowed, and all but the first may be NULL. */
 struct push_options {
@@ -21,8 +22,7 @@ int push_check_url(const char *url, struct error *error);
 int push_check_label(const char *label, struct error *error);
 int push_check(const struct push_options *options, struct error *error);
 
-/** How far the stacks of a view have been sent. With the same view, a later call goes on from
- * there. */
+/** How far a view's stacks have been sent. With the same view, a later call goes on from there. */
 struct push_progress {
 	u64 began, duration; // nanoseconds, the first since 1970
 	u64 stacks_done;

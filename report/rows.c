@@ -1,5 +1,8 @@
 #include "report/rows.h"
 
+#define FEW_COLUMNS 32
+#define MAX_CELLS (1 << 23)
+
 struct cost *cost_grid_row(struct cost_grid *grid, u32 row)
 {
 	vector_extend_to(&grid->cells, (row + 1) * grid->columns);
@@ -57,6 +60,25 @@ static void add_stack(struct rows *rows, const struct tally *tally)
 	}
 }
 
+static int compare_addresses(const void *left, const void *right, void *context)
+{
+	const struct rows *rows = context;
+	const struct address *a = &rows->addresses.rows[*(const u32 *)left];
+	const struct address *b = &rows->addresses.rows[*(const u32 *)right];
+
+	return COMPARE(a->row, b->row)
+		       ?: COMPARE(profile_address_at(&rows->view->profile, a->location),
+				  profile_address_at(&rows->view->profile, b->location));
+}
+
+/* A column for each thread or CPU makes the grids a product. */
+static bool is_too_wide(const struct rows *rows)
+{
+	size_t lines = (size_t)rows->rows.count + rows->calls.count + rows->addresses.count;
+
+	return rows->self.columns > FEW_COLUMNS && lines * rows->self.columns > MAX_CELLS;
+}
+
 void rows_init(struct rows *rows, struct view *view, const struct report_options *options,
 	       enum row_scope scope)
 {
@@ -86,7 +108,11 @@ void rows_init(struct rows *rows, struct view *view, const struct report_options
 				 tally);
 		if (scope == ROWS_ON_STACK)
 			add_stack(rows, tally);
+		if (is_too_wide(rows))
+			return;
 	}
+	rows->by_address = id_vector_counting(rows->addresses.count);
+	vector_sort_with(&rows->by_address, compare_addresses, rows);
 	// From here on, no row of a grid moves.
 	cost_grid_row(&rows->self, rows->rows.count);
 	cost_grid_row(&rows->total, scope == ROWS_ON_STACK ? rows->rows.count : 0);
@@ -97,6 +123,7 @@ void rows_deinit(struct rows *rows)
 	table_clear(&rows->rows.base);
 	table_clear(&rows->calls.base);
 	table_clear(&rows->addresses.base);
+	vector_deinit(&rows->by_address);
 	vector_deinit(&rows->self.cells);
 	vector_deinit(&rows->total.cells);
 	vector_deinit(&rows->call_costs.cells);
@@ -207,6 +234,11 @@ int rows_choose(struct rows *rows, struct cost_grid *grid, struct error *error)
 	const struct report_options *options = rows->options;
 	AUTO_VECTOR id_vector listed = { 0 };
 
+	if (is_too_wide(rows))
+		return fail(error, -E2BIG,
+			    "with %zu columns the table would have over %d cells; "
+			    "use --merge all --split thread, or choose some with tid: or cpu:",
+			    rows->self.columns, MAX_CELLS);
 	for (u32 row = 0; row < rows->rows.count; row++) {
 		bool is_listed_row =
 			(!options->included.count || is_listed(rows, &options->included, row)) &&
@@ -222,8 +254,7 @@ int rows_choose(struct rows *rows, struct cost_grid *grid, struct error *error)
 	if (!listed.count)
 		return fail(error, -ENODATA,
 			    "no symbol is left to show; --include-symbols and --exclude-symbols "
-			    "take exact "
-			    "names, as 'opsample report --symbols' prints them");
+			    "take exact names, as 'opsample report --symbols' prints them");
 
 	vector_each(row, &listed)
 		if (reaches_threshold(rows, cost_grid_row(grid, *row)))
@@ -234,36 +265,25 @@ int rows_choose(struct rows *rows, struct cost_grid *grid, struct error *error)
 	return 0;
 }
 
-static int compare_addresses(const void *left, const void *right, void *context)
+static size_t count_addresses_before(const struct rows *rows, u32 row)
 {
-	const struct rows *rows = context;
-	const struct address *a = &rows->addresses.rows[*(const u32 *)left];
-	const struct address *b = &rows->addresses.rows[*(const u32 *)right];
-
-	return COMPARE(a->row, b->row)
-		       ?: COMPARE(profile_address_at(&rows->view->profile, a->location),
-				  profile_address_at(&rows->view->profile, b->location));
-}
-
-id_vector rows_sorted_addresses(const struct rows *rows)
-{
-	id_vector sorted = id_vector_counting(rows->addresses.count);
-
-	vector_sort_with(&sorted, compare_addresses, (void *)rows);
-	return sorted;
-}
-
-size_t rows_first_address(const struct rows *rows, const id_vector *sorted, u32 row)
-{
-	size_t low = 0, high = sorted->count;
+	size_t low = 0, high = rows->by_address.count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (rows->addresses.rows[sorted->items[middle]].row < row)
+		if (rows->addresses.rows[rows->by_address.items[middle]].row < row)
 			low = middle + 1;
 		else
 			high = middle;
 	}
 	return low;
+}
+
+id_vector rows_addresses_of(const struct rows *rows, u32 row)
+{
+	size_t first = count_addresses_before(rows, row);
+	size_t count = count_addresses_before(rows, row + 1) - first;
+
+	return (id_vector){ count ? rows->by_address.items + first : NULL, .count = count };
 }

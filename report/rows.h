@@ -42,6 +42,7 @@ struct rows {
 	struct cost_grid call_costs;	 // once for each time that it is on a stack
 	TABLE(struct address) addresses; // if the view keeps them
 	struct cost_grid address_costs;
+	id_vector by_address; // their numbers, by row and then by address
 
 	id_vector shown;    // rows, filtered and in order
 	struct cost *bases; // of each column's percentages
@@ -83,8 +84,5 @@ int rows_compare(struct row_of a, struct row_of b);
 /** The order of two rows by name alone, for breaking ties. */
 int rows_compare_names(const struct rows *rows, u32 a, u32 b);
 
-/** Sort the addresses by row and then by address. Returns their numbers; the caller frees them. */
-id_vector rows_sorted_addresses(const struct rows *rows);
-
-/** In such a list, where the addresses of @row begin. */
-size_t rows_first_address(const struct rows *rows, const id_vector *sorted, u32 row);
+/** The numbers of the addresses of @row, in order and borrowed. */
+id_vector rows_addresses_of(const struct rows *rows, u32 row);

@@ -3,11 +3,11 @@
 #include <sys/stat.h>
 
 #include "base/caller.h"
+#include "base/clock.h"
 #include "base/file.h"
-#include "base/units.h"
+#include "base/text.h"
 
 #define MAX_SOURCE_SIZE (64 * MIB)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static int open_under(const char *folder, const char *path)
 {
@@ -29,8 +29,11 @@ static int open_source(const struct source_search *search, const char *path)
 	vector_each(folder, &search->folders)
 		if (fd < 0)
 			fd = open_under(*folder, relative);
-	if (fd < 0 && search->root)
-		fd = open_under(search->root, path);
+	if (fd < 0 && search->root) {
+		AUTO_CLOSE int root = file_open_folder(AT_FDCWD, search->root);
+
+		fd = file_open_regular(root, path);
+	}
 	if (fd < 0)
 		fd = file_open_regular(AT_FDCWD, path);
 	return fd;
@@ -54,8 +57,7 @@ int source_text_read(struct source_text *text, const struct source_search *searc
 	char *rest = buffer_text(&text->bytes);
 	if (strlen(rest) != text->bytes.count)
 		return -EILSEQ;
-	if (string_after(rest, BYTE_ORDER_MARK))
-		rest += strlen(BYTE_ORDER_MARK);
+	rest = (char *)text_without_mark(rest);
 	// Compilers end a line at LF, CRLF or CR alike.
 	while (*rest) {
 		char *end = rest + strcspn(rest, "\r\n");

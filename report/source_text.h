@@ -16,8 +16,7 @@ struct source_text {
 	u64 modified;
 };
 
-/** Read the file that the debug information of @image calls @path. Returns 0 or a negative errno.
- */
+/** Read the file that the debug information of @image calls @path. Returns 0 or -errno. */
 int source_text_read(struct source_text *text, const struct source_search *search,
 		     struct sources *sources, u32 image, const char *path);
 void source_text_deinit(struct source_text *text);

@@ -73,8 +73,7 @@ int sources_check_vmlinux(const struct sources *sources, struct error *error)
 		if (image->names == NAMES_NONE)
 			err = fail(error, -ENODATA,
 				   "the recording has no kernel addresses for --vmlinux to name; "
-				   "record as "
-				   "root, without --no-vmlinux");
+				   "record as root, without --no-vmlinux");
 		else
 			err = vmlinux_open(
 				sources->options->vmlinux, profile_text(profile, image->build_id),
@@ -101,7 +100,8 @@ static void note_missing(const struct sources *sources, const struct image *imag
 		     advice);
 }
 
-static void read_found_file(const struct image *image, enum file_need need, struct found_file *file)
+static void read_found_file(struct finder *finder, const struct image *image, enum file_need need,
+			    struct found_file *file)
 {
 	bool is_relocatable = file->binary->header.e_type == ET_REL;
 	struct fde_list fdes;
@@ -116,7 +116,7 @@ static void read_found_file(const struct image *image, enum file_need need, stru
 	}
 	binary_trim(file->binary);
 	if (need == NEED_LINES || is_relocatable)
-		file->lines = lines_create(file->binary);
+		file->lines = lines_create(file->binary, finder_open_shared_part, finder);
 }
 
 static struct found_file *file_of(struct sources *sources, u32 id, enum file_need need)
@@ -132,7 +132,7 @@ static struct found_file *file_of(struct sources *sources, u32 id, enum file_nee
 	file->binary = finder_open(sources->finder, image,
 				   profile_text(sources->profile, sources->release), need);
 	if (file->binary)
-		read_found_file(image, need, file);
+		read_found_file(sources->finder, image, need, file);
 	if (need == NEED_LINES ? !file->lines : !file->binary)
 		note_missing(sources, image, need);
 	return file;

@@ -1,7 +1,8 @@
-/* speedscope's JSON: a sampled profile for each owner, the heaviest first. Its arrays are streamed.
- */
+/* speedscope's JSON, streamed: a sampled profile for each owner, the heaviest first. */
 #include "report/export.h"
 #include "report/json.h"
+
+#define MAX_STEPS (1 << 22)
 
 struct owner {
 	string_id name;
@@ -19,6 +20,8 @@ static int take_sample(void *context, const struct sample *sample)
 	struct speedscope *speedscope = context;
 	const struct view *view = *speedscope->view;
 
+	if (speedscope->steps.count == MAX_STEPS)
+		return 0;
 	if (!speedscope->steps.count || vector_last(&speedscope->steps)->tally != view->last_tally)
 		vector_push(&speedscope->steps, { .tally = view->last_tally });
 	cost_add(&vector_last(&speedscope->steps)->cost, view_cost_of(view, sample));
@@ -33,7 +36,7 @@ struct visitor speedscope_listener(struct speedscope *speedscope)
 /* Frame 0, which is nothing in a view, marks a cut. */
 static json_t *list_frames(const struct view *view)
 {
-	json_t *frames = json_pack("[{ss}]", "name", "[cut]");
+	json_t *frames = json_pack("[{ss}]", "name", CUT_NAME);
 
 	for (u32 id = 1; id < view->frames.frames.count; id++)
 		json_array_append_new(frames,
@@ -85,12 +88,27 @@ static int compare_owners(const void *left, const void *right, void *owners)
 		       ((struct owner *)owners)[*(const u32 *)left].weight);
 }
 
+static void give_up_order(struct speedscope *speedscope)
+{
+	const struct view *view = *speedscope->view;
+
+	note(view->notes,
+	     "the stack changes over %d times, so each is listed once, without the order in time; "
+	     "for that, choose a part with --since and --until, or time:",
+	     MAX_STEPS);
+	speedscope->steps.count = 0;
+	table_each(tally, &view->tallies)
+		vector_push(&speedscope->steps, { tally - view->tallies.rows, tally->cost });
+}
+
 void speedscope_write(FILE *out, struct speedscope *speedscope)
 {
 	const struct view *view = *speedscope->view;
 	const struct view_column *column = view_first_column(view);
 	AUTO_TABLE TABLE(struct owner) owners = { MAP_OF(struct owner, name) };
 
+	if (speedscope->steps.count == MAX_STEPS)
+		give_up_order(speedscope);
 	vector_each(step, &speedscope->steps) {
 		const struct tally *tally = &view->tallies.rows[step->tally];
 
@@ -105,8 +123,8 @@ void speedscope_write(FILE *out, struct speedscope *speedscope)
 	AUTO_VECTOR id_vector order = id_vector_counting(owners.count);
 	vector_sort_with(&order, compare_owners, owners.rows);
 
-	fputs("{\"$schema\":\"https://www.speedscope.app/"
-	      "file-format-schema.json\",\"exporter\":\"opsample\",\"name\":",
+	fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
+	      "\"exporter\":\"opsample\",\"name\":",
 	      out);
 	json_print_compact(out, json_text(view, view->runs.items[0].run.target));
 	fputs(",\"shared\":{\"frames\":", out);

@@ -166,6 +166,7 @@ void report_summary(FILE *out, struct view *view, const struct report_options *o
 		for (end = first + 1;
 		     end < order.count && summary.shares.rows[order.items[end]].image;)
 			end++;
+		// As in opreport, the first column alone decides here.
 		if (percent_of(weight, view->columns.rows[0].total.weight) < options->threshold)
 			continue;
 		print_owner(&summary, order.items + first, end - first);

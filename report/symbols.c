@@ -1,22 +1,20 @@
 /* A row for each function, and with --details for each address in it. */
 #include "report/layout.h"
 
-static void print_details(struct layout *layout, struct rows *rows, const id_vector *sorted,
-			  u32 row)
+static void print_details(struct layout *layout, struct rows *rows, u32 row)
 {
 	const struct profile *profile = &rows->view->profile;
 	const struct cost *bases =
 		rows->options->global_percent ? rows->bases : cost_grid_row(&rows->self, row);
 	AUTO_FREE struct cost *running = allocate(rows->self.columns, sizeof(*running));
 
-	for (size_t i = rows_first_address(rows, sorted, row);
-	     i < sorted->count && rows->addresses.rows[sorted->items[i]].row == row; i++) {
-		u32 id = rows->addresses.rows[sorted->items[i]].location;
+	id_vector addresses = rows_addresses_of(rows, row);
+	vector_each(address, &addresses) {
+		u32 id = rows->addresses.rows[*address].location;
 
 		layout->padding = 2;
 		layout_address(layout, profile_address_at(profile, id));
-		layout_costs(layout, cost_grid_row(&rows->address_costs, sorted->items[i]), bases,
-			     running);
+		layout_costs(layout, cost_grid_row(&rows->address_costs, *address), bases, running);
 		if (rows->options->debug_info)
 			layout_source(layout, sources_line_at(rows->view->sources, id));
 		layout_end_line(layout);
@@ -35,7 +33,6 @@ int report_symbols(FILE *out, struct view *view, const struct report_options *op
 	if (err)
 		return err;
 
-	AUTO_VECTOR id_vector addresses = rows_sorted_addresses(&rows);
 	struct layout layout = layout_begin(out, &rows, &rows.shown);
 
 	layout_titles(&layout);
@@ -44,7 +41,7 @@ int report_symbols(FILE *out, struct view *view, const struct report_options *op
 		layout_costs(&layout, cost_grid_row(&rows.self, *row), rows.bases, running);
 		layout_names(&layout, *row, "");
 		if (options->details)
-			print_details(&layout, &rows, &addresses, *row);
+			print_details(&layout, &rows, *row);
 	}
 	return 0;
 }

@@ -159,10 +159,9 @@ void top_table_init(struct top_table *table, struct view *view, const struct top
 		(view_first_column(view) - view->columns.rows + query->event) % view->columns.count;
 
 	const struct view_column *column = &view->columns.rows[maker.column];
-	AUTO_FREE char *summary = string_format(
-		"%" PRIu64 " %s of %s in the last %.1f s, %" PRIu64 " lost", column->total.weight,
-		column->unit, view_text(view, column->event_name), seconds,
-		statistics_missing(&view->statistics));
+	AUTO_FREE char *caption = view_column_caption(view, column);
+	AUTO_FREE char *summary = string_format("%s in the last %.1f s, %" PRIu64 " lost", caption,
+						seconds, statistics_missing(&view->statistics));
 
 	table->summary = text_escape(summary);
 	(query->function ? list_calls : list_functions)(&maker);

@@ -10,12 +10,16 @@
 #include "report/frames.h"
 #include "report/owners.h"
 
+/** The root frame of a stack that did not reach its thread's entry. */
+#define CUT_NAME "[cut]"
+
 /** What may set columns apart, besides the event. */
 enum dimension {
 	BY_CPU = 1 << 0,
 	BY_TID = 1 << 1,
 	BY_TGID = 1 << 2,
 	BY_UNIT_MASK = 1 << 3,
+	BY_PLACE = BY_CPU | BY_TID | BY_TGID,
 };
 
 enum weighting {
@@ -24,12 +28,16 @@ enum weighting {
 	WEIGH_EVENTS,
 };
 
+/** The reader of a format that takes a resolver, which lies above this layer. */
+struct importer {
+	bool (*recognizes)(const struct input *input);
+	int (*read)(struct input *input, const char *vmlinux, const struct sink *sink,
+		    struct error *error);
+};
+
 struct view_options {
-	string_list inputs; // paths, or "-"
-	/** For a format that takes a resolver, which is not ours to know. Returns 1 if it is not
-	 * that. */
-	int (*import)(struct input *input, const struct view_options *options,
-		      const struct sink *sink, struct error *error);
+	string_list inputs;		 // paths, or "-"
+	const struct importer *importer; // or NULL
 	struct selection selection;
 	struct frame_options frames;
 	struct finder_options finder;
@@ -101,8 +109,9 @@ struct view {
 	id_vector recorded_notes;
 	struct statistics statistics; // of the selected samples, and of all losses
 	struct reading reading;
-	u32 last_tally; // of the sample that a listener hears of; it stays valid unless
-			// is_single_column
+
+	// Of the sample that a listener hears of. It stays valid unless is_single_column.
+	u32 last_tally;
 };
 
 /**
@@ -158,9 +167,13 @@ u64 view_duration(const struct view *view);
 /** The path to show for an image or an owner: with --vmlinux, that stands for the kernel. */
 const char *view_path(const struct view *view, string_id path);
 
-/** That of the event that was given first, which is the one that a view of a single column shows.
- */
+/** That of the event that was given first, which a view of a single column shows. */
 const struct view_column *view_first_column(const struct view *view);
+
+bool view_event_is_cycles(const char *name);
+
+/** Such as "92 samples of cycles". The caller frees it. */
+char *view_column_caption(const struct view *view, const struct view_column *column);
 
 /** @cost, from view_cost_of(), in the unit of @column. */
 static inline u64 view_column_weight(const struct view_column *column, struct cost cost)

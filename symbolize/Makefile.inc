@@ -13,6 +13,7 @@ libopsample_a_SOURCES += \
 	%D%/jit.c %D%/jit.h \
 	%D%/kernel.c %D%/kernel.h \
 	%D%/lines.c %D%/lines.h \
+	%D%/modules.c %D%/modules.h \
 	%D%/plt.c %D%/plt.h \
 	%D%/plt_arm64.c \
 	%D%/plt_x86_64.c \

@@ -1,6 +1,7 @@
 #include "symbolize/binary.h"
 
 #include <elfutils/libdwelf.h>
+#include <sys/stat.h>
 
 #include "base/decompress.h"
 #include "base/file.h"
@@ -9,6 +10,51 @@
 #define MAX_SEGMENTS 4096
 #define MAX_BUILD_ID 64
 #define COMPRESS_ZSTD 2 // ELFCOMPRESS_ZSTD, which older headers lack
+
+/* Debug information packs to about a fifth. */
+static u64 unpacking_limit(u64 size)
+{
+	return 64 * MIB + 64 * MIN(size, UINT32_MAX);
+}
+
+/* What a section's first bytes say that it unpacks to. libelf would read all of it to tell. */
+static u64 declared_size(const struct binary *binary, const GElf_Shdr *header, bool is_gnu_style)
+{
+	union {
+		Elf32_Chdr narrow;
+		Elf64_Chdr wide;
+		struct __attribute__((packed)) {
+			char magic[4];
+			u64 big_endian_size;
+		} gnu;
+	} start = { 0 };
+
+	file_read_at(binary->fd, &start, sizeof(start), header->sh_offset);
+	if (is_gnu_style)
+		return be64toh(start.gnu.big_endian_size);
+	return binary->header.e_ident[EI_CLASS] == ELFCLASS32 ? start.narrow.ch_size
+							      : start.wide.ch_size;
+}
+
+/* libelf and libdw unpack sections by themselves, those with the sections' names too. */
+static bool unpacks_within_limit(const struct binary *binary)
+{
+	struct stat status;
+	u64 room = unpacking_limit(fstat(binary->fd, &status) ? 0 : status.st_size);
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL;
+	     gelf_getshdr(section = elf_nextscn(binary->elf, section), &header);)
+		if ((header.sh_flags & SHF_COMPRESSED) &&
+		    __builtin_sub_overflow(room, declared_size(binary, &header, false), &room))
+			return false;
+	for (struct section section = { 0 }; binary_next_section(binary, &section);)
+		if (strstr(section.name, ".zdebug") &&
+		    __builtin_sub_overflow(room, declared_size(binary, &section.header, true),
+					   &room))
+			return false;
+	return true;
+}
 
 static char *read_build_id(Elf *elf)
 {
@@ -31,6 +77,8 @@ int binary_create(int fd, struct binary **ret)
 	    binary->header.e_ident[EI_DATA] != ELFDATA2LSB ||
 	    elf_getphdrnum(binary->elf, &segment_count) || segment_count > MAX_SEGMENTS)
 		return -ENOEXEC;
+	if (!unpacks_within_limit(binary))
+		return -EFBIG;
 	for (size_t i = 0; i < segment_count; i++)
 		if (gelf_getphdr(binary->elf, (int)i, &segment))
 			vector_push(&binary->segments, segment);
@@ -49,7 +97,8 @@ int binary_open(int root, const char *path, struct binary **ret)
 int binary_unpack(const void *bytes, size_t size, struct binary **ret)
 {
 	AUTO_VECTOR byte_buffer unpacked = { 0 };
-	int err = decompress(bytes, size, BINARY_MAX_SECTION / 2, &unpacked);
+	int err = decompress(bytes, size, MIN(unpacking_limit(size), BINARY_MAX_SECTION / 2),
+			     &unpacked);
 
 	if (err)
 		return err;
@@ -157,7 +206,8 @@ bool binary_find_section(const struct binary *binary, const char *name, struct s
 }
 
 /* libelf learned zstd only in 0.189. Its handle is made to look as if it had done the work. */
-static Elf_Data *unpack_zstd_section(struct binary *binary, const struct section *section)
+static Elf_Data *unpack_zstd_section(struct binary *binary, const struct section *section,
+				     size_t size)
 {
 	size_t skip = gelf_fsize(binary->elf, ELF_T_CHDR, 1, EV_CURRENT);
 	Elf_Data *data = elf_getdata(section->handle, NULL);
@@ -165,8 +215,7 @@ static Elf_Data *unpack_zstd_section(struct binary *binary, const struct section
 	GElf_Shdr header = section->header;
 
 	if (!data || data->d_size < skip ||
-	    decompress((u8 *)data->d_buf + skip, data->d_size - skip, BINARY_MAX_SECTION,
-		       &unpacked))
+	    decompress((u8 *)data->d_buf + skip, data->d_size - skip, size, &unpacked))
 		return NULL;
 	data->d_buf = unpacked.items;
 	data->d_size = header.sh_size = unpacked.count;
@@ -183,9 +232,11 @@ Elf_Data *binary_section_data(struct binary *binary, const struct section *secti
 	if (section->header.sh_type == SHT_NOBITS || section->header.sh_size > BINARY_MAX_SECTION)
 		return NULL;
 	if (gelf_getchdr(section->handle, &packing)) {
+		if (packing.ch_size > BINARY_MAX_SECTION)
+			return NULL;
 		if (packing.ch_type == COMPRESS_ZSTD)
-			return unpack_zstd_section(binary, section);
-		if (packing.ch_size > BINARY_MAX_SECTION || elf_compress(section->handle, 0, 0) < 0)
+			return unpack_zstd_section(binary, section, packing.ch_size);
+		if (elf_compress(section->handle, 0, 0) < 0)
 			return NULL;
 	}
 	return elf_getdata(section->handle, NULL);
@@ -201,17 +252,26 @@ struct cursor binary_section_bytes(struct binary *binary, const char *name)
 	return data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : (struct cursor){ 0 };
 }
 
+bool elf_note_next(struct cursor *notes, const char *owner, u32 type, struct cursor *ret)
+{
+	while (cursor_left(notes)) {
+		u64 name_size = cursor_u32(notes), size = cursor_u32(notes);
+		bool has_type = cursor_u32(notes) == type;
+		struct cursor name = cursor_split(notes, roundup(name_size, 4));
+		struct cursor padded = cursor_split(notes, roundup(size, 4));
+
+		*ret = cursor_split(&padded, size);
+		if (!notes->failed && has_type && string_equal(cursor_string(&name), owner))
+			return true;
+	}
+	return false;
+}
+
 char *build_id_in_notes(struct cursor notes)
 {
-	while (cursor_left(&notes)) {
-		u64 name_size = cursor_u32(&notes), size = cursor_u32(&notes);
-		u32 type = cursor_u32(&notes);
-		const char *name = cursor_take(&notes, roundup(name_size, 4));
-		const u8 *content = cursor_take(&notes, roundup(size, 4));
+	struct cursor content;
 
-		if (!notes.failed && type == NT_GNU_BUILD_ID && name_size == sizeof(ELF_NOTE_GNU) &&
-		    memcmp(name, ELF_NOTE_GNU, name_size) == 0)
-			return text_hex(content, size);
-	}
-	return string_copy("");
+	return elf_note_next(&notes, ELF_NOTE_GNU, NT_GNU_BUILD_ID, &content)
+		       ? text_hex(content.at, cursor_left(&content))
+		       : string_copy("");
 }

@@ -18,7 +18,7 @@ struct binary {
 	VECTOR(u8 *) unpacked;
 };
 
-/** Takes @fd, even on failure. Returns 0 or -ENOEXEC. */
+/** Takes @fd, even on failure. Returns 0, -ENOEXEC, or -EFBIG if it would unpack to too much. */
 int binary_create(int fd, struct binary **ret);
 
 /** Open the regular file at @path under @root (see file_open_regular()). */
@@ -60,6 +60,9 @@ Elf_Data *binary_section_data(struct binary *binary, const struct section *secti
 
 /** The same by name, as a cursor that is empty if there is none. */
 struct cursor binary_section_bytes(struct binary *binary, const char *name);
+
+/** Step raw ELF @notes past the next one of @owner and @type, and give its content. */
+bool elf_note_next(struct cursor *notes, const char *owner, u32 type, struct cursor *ret);
 
 /** The build ID among raw ELF notes, in hexadecimal, or empty. The caller frees it. */
 char *build_id_in_notes(struct cursor notes);

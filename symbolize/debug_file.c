@@ -1,6 +1,7 @@
 #include "symbolize/debug_file.h"
 
 #include <elfutils/libdwelf.h>
+#include <sys/stat.h>
 #include <zlib.h>
 
 #include "base/decompress.h"
@@ -9,6 +10,7 @@
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 #define MAX_PACKED_FILE (256 * MIB)
+#define MAX_CHECKSUMMED_FILE (1024 * MIB)
 
 struct binary *debug_file_open_any(int root, const char *path)
 {
@@ -26,7 +28,7 @@ struct binary *debug_file_open_any(int root, const char *path)
 	return binary;
 }
 
-static struct binary *open_build(int root, const char *path, const char *build_id)
+struct binary *debug_file_open_build(int root, const char *path, const char *build_id)
 {
 	AUTO(binary) struct binary *binary = debug_file_open_any(root, path);
 
@@ -40,16 +42,22 @@ struct binary *debug_file_find_by_id(int root, const char *build_id)
 
 	AUTO_FREE char *path =
 		string_format(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", build_id, build_id + 2);
-	return open_build(root, path, build_id);
+	return debug_file_open_build(root, path, build_id);
 }
 
 static bool has_crc(const struct binary *binary, u32 wanted)
 {
 	u8 block[64 * KIB];
 	uLong crc = 0;
+	struct stat status;
 	ssize_t size;
 
-	for (off_t at = 0; (size = pread(binary->fd, block, sizeof(block), at)) > 0; at += size)
+	// A hole of a terabyte costs its owner nothing.
+	if (fstat(binary->fd, &status) || (u64)status.st_size > MAX_CHECKSUMMED_FILE)
+		return false;
+	for (off_t at = 0;
+	     at < status.st_size && (size = pread(binary->fd, block, sizeof(block), at)) > 0;
+	     at += size)
 		crc = crc32(crc, block, size);
 	return crc == wanted;
 }
@@ -71,7 +79,8 @@ static struct binary *find_by_link(struct binary *binary, int root, const char *
 		if (string_equal(candidate, path))
 			continue;
 
-		AUTO(binary) struct binary *debug = open_build(root, candidate, binary->build_id);
+		AUTO(binary)
+		struct binary *debug = debug_file_open_build(root, candidate, binary->build_id);
 		if (debug && (*binary->build_id || has_crc(debug, crc)))
 			return TAKE(debug);
 	}

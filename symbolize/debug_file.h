@@ -12,5 +12,8 @@ struct binary *debug_file_find_by_id(int root, const char *build_id);
 /** Open the ELF file at @path under @root, compressed or not, or return NULL. */
 struct binary *debug_file_open_any(int root, const char *path);
 
+/** The same, if it has @build_id. */
+struct binary *debug_file_open_build(int root, const char *path, const char *build_id);
+
 /** Where perf record would have put its copy, called @name, of a build. The caller frees it. */
 char *debug_file_in_perf_cache(const char *build_id, const char *name);

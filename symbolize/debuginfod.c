@@ -4,10 +4,10 @@
 
 #ifdef HAVE_LIBDEBUGINFOD
 
-#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 
-#include "base/units.h"
+#include "base/clock.h"
+#include "base/library.h"
 
 #define STALL_SECONDS "10"
 #define PROGRESS_INTERVAL (2 * SECOND)
@@ -16,15 +16,13 @@
 
 /* It is opened on request, since its thirty-odd libraries take longer to load than most reports. */
 struct library {
-	typeof(debuginfod_begin) *begin;
-	typeof(debuginfod_end) *end;
-	typeof(debuginfod_set_progressfn) *set_progressfn;
-	typeof(debuginfod_find_debuginfo) *find_debuginfo;
-	typeof(debuginfod_find_executable) *find_executable;
-	typeof(debuginfod_find_source) *find_source;
+	LIBRARY_FUNCTION(debuginfod_begin);
+	LIBRARY_FUNCTION(debuginfod_end);
+	LIBRARY_FUNCTION(debuginfod_set_progressfn);
+	LIBRARY_FUNCTION(debuginfod_find_debuginfo);
+	LIBRARY_FUNCTION(debuginfod_find_executable);
+	LIBRARY_FUNCTION(debuginfod_find_source);
 };
-
-#define IMPORT(handle, name) .name = dlsym(handle, "debuginfod_" #name)
 
 struct debuginfod {
 	struct library library;
@@ -35,7 +33,7 @@ struct debuginfod {
 	bool has_given_up;
 };
 
-/* The callback could get this from the library, were that not behind this very pointer. */
+/* The callback gets only the library's client, not ours. */
 static _Thread_local struct debuginfod *requester;
 
 static int show_progress(UNUSED debuginfod_client *client, long done, long total)
@@ -64,27 +62,30 @@ int debuginfod_create(const struct notes *notes, struct debuginfod **ret, struct
 	setenv(DEBUGINFOD_TIMEOUT_ENV_VAR, STALL_SECONDS, false);
 	setenv(DEBUGINFOD_RETRY_LIMIT_ENV_VAR, "0", false);
 
-	void *handle = dlopen(LIBRARY, RTLD_LAZY);
+	void *handle = library_open(LIBRARY);
 	if (!handle)
 		return fail(error, -ENOENT,
 			    "--debuginfod needs " LIBRARY "; install the package libdebuginfod1");
 
 	struct debuginfod *client = *ret = NEW(struct debuginfod);
 	client->library = (struct library){
-		IMPORT(handle, begin),		 IMPORT(handle, end),
-		IMPORT(handle, set_progressfn),	 IMPORT(handle, find_debuginfo),
-		IMPORT(handle, find_executable), IMPORT(handle, find_source),
+		LIBRARY_IMPORT(handle, debuginfod_begin),
+		LIBRARY_IMPORT(handle, debuginfod_end),
+		LIBRARY_IMPORT(handle, debuginfod_set_progressfn),
+		LIBRARY_IMPORT(handle, debuginfod_find_debuginfo),
+		LIBRARY_IMPORT(handle, debuginfod_find_executable),
+		LIBRARY_IMPORT(handle, debuginfod_find_source),
 	};
-	client->client = must_have(client->library.begin());
+	client->client = must_have(client->library.debuginfod_begin());
 	client->notes = notes;
-	client->library.set_progressfn(client->client, show_progress);
+	client->library.debuginfod_set_progressfn(client->client, show_progress);
 	return 0;
 }
 
 void debuginfod_destroy(struct debuginfod *client)
 {
 	if (client)
-		client->library.end(client->client);
+		client->library.debuginfod_end(client->client);
 	free(client);
 }
 
@@ -115,8 +116,8 @@ struct binary *debuginfod_fetch(struct debuginfod *client, const char *build_id,
 	if (!begin_request(client, build_id, name))
 		return NULL;
 
-	int fd = (wants_debug_file ? client->library.find_debuginfo
-				   : client->library.find_executable)(
+	int fd = (wants_debug_file ? client->library.debuginfod_find_debuginfo
+				   : client->library.debuginfod_find_executable)(
 		client->client, (const unsigned char *)build_id, 0, NULL);
 	if (end_request(client, fd) < 0 || binary_create(fd, &binary))
 		return NULL;
@@ -127,9 +128,9 @@ int debuginfod_fetch_source(struct debuginfod *client, const char *build_id, con
 {
 	if (path[0] != '/' || !begin_request(client, build_id, path))
 		return -ENOENT;
-	return end_request(client, client->library.find_source(client->client,
-							       (const unsigned char *)build_id, 0,
-							       path, NULL));
+	return end_request(client,
+			   client->library.debuginfod_find_source(
+				   client->client, (const unsigned char *)build_id, 0, path, NULL));
 }
 
 #else

@@ -1,6 +1,7 @@
 #include "symbolize/demangle.h"
 
 #define HAVE_DECL_BASENAME 1
+#include <ctype.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
@@ -8,6 +9,7 @@
 
 // Back-references let a short name expand without bound.
 #define MAX_DEMANGLED (64 * KIB)
+#define MAX_CPLUSPLUS_NAME (8 * KIB)
 
 struct output {
 	byte_buffer text;
@@ -26,12 +28,38 @@ static void take_piece(const char *piece, size_t size, void *context)
 /* Rust first: its older names are valid C++ too. */
 static bool demangle_into(const char *name, struct output *output)
 {
+	// Its own limit on recursion is one on length: 1,024 characters, which templates exceed.
+	int unlimited = strlen(name) <= MAX_CPLUSPLUS_NAME ? DMGL_NO_RECURSE_LIMIT : 0;
+
 	if (setjmp(output->too_long))
 		return false;
 	if (rust_demangle_callback(name, DMGL_PARAMS, take_piece, output))
 		return true;
 	output->text.count = 0;
-	return cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_ANSI, take_piece, output);
+	return cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_ANSI | unlimited, take_piece,
+					  output);
+}
+
+/*
+ * In Rust's names "FG" or "DG" and a number binds that many lifetimes, and libiberty may count
+ * through billions without a word. The same letters are harmless in an identifier or a hash, and
+ * only there is the name still valid with another letter in their place.
+ */
+static bool binds_too_many_lifetimes(const char *name)
+{
+	if (!string_after(name, "_R"))
+		return false;
+
+	AUTO_FREE char *trial = string_copy(name);
+	for (char *at = trial; (at = strchr(at + 1, 'G'));)
+		if ((at[-1] == 'F' || at[-1] == 'D') && isalnum((u8)at[1]) && isalnum((u8)at[2]))
+			*at = 'H';
+
+	struct output output = { 0 };
+	bool is_valid = string_equal(trial, name) || demangle_into(trial, &output);
+
+	vector_deinit(&output.text);
+	return !is_valid;
 }
 
 static void cut(char *from, const char *to)
@@ -85,8 +113,11 @@ static void shorten_standard_types(char *name)
 				at++;
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
 		for (at = name; (at = strstr(at, spellings[i][0]));)
-			cut(mempcpy(at, spellings[i][1], strlen(spellings[i][1])),
-			    at + strlen(spellings[i][0]));
+			if (at > name && (isalnum((u8)at[-1]) || at[-1] == '_' || at[-1] == ':'))
+				at++;
+			else
+				cut(mempcpy(at, spellings[i][1], strlen(spellings[i][1])),
+				    at + strlen(spellings[i][0]));
 	for (at = name + 1; (at = strstr(at, " >")); at++)
 		if (at[-1] != '>')
 			cut(at, at + 1);
@@ -98,10 +129,10 @@ char *demangle(const char *name, enum demangling style)
 		return string_copy(name);
 
 	const char *suffix = strchrnul(name, '@');
-	AUTO_FREE char *mangled = must_have(strndup(name, suffix - name));
+	AUTO_FREE char *mangled = string_copy_start(name, suffix - name);
 	struct output output = { 0 };
 
-	if (!demangle_into(mangled, &output)) {
+	if (binds_too_many_lifetimes(mangled) || !demangle_into(mangled, &output)) {
 		vector_deinit(&output.text);
 		return string_copy(name);
 	}

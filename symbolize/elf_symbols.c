@@ -3,6 +3,8 @@
 #include "symbolize/go.h"
 #include "symbolize/plt.h"
 
+#define MAX_NAME (64 * KIB)
+#define MAX_NAMES_SIZE (240 * MIB)
 #define VERSION_HIDDEN 0x8000
 #define MAX_GO_NAME 1024
 
@@ -89,10 +91,13 @@ static bool add_symbols(struct binary *binary, u32 type, const struct fde_list *
 
 	if (!open_source(binary, type, &source))
 		return false;
-	for (size_t i = 0; i < source.count; i++) {
+	// Any number of symbols can share one long name.
+	for (size_t i = 0, names_size = 0; i < source.count && names_size < MAX_NAMES_SIZE; i++) {
 		const char *name = read_symbol(&source, i, &entry);
+		size_t length = name ? strnlen(name, MAX_NAME) : 0;
 
-		if (!name || !names_code(&source, &entry, name, &section))
+		names_size += length;
+		if (!name || length == MAX_NAME || !names_code(&source, &entry, name, &section))
 			continue;
 
 		u64 size = entry.st_size ?: reach_of(&source, fdes, entry.st_value, &section);
@@ -194,8 +199,9 @@ static bool visit_table(struct binary *binary, u32 type, elf_symbol_visitor *vis
 		return false;
 	for (size_t i = 0; i < source.count; i++) {
 		const char *name = read_symbol(&source, i, &entry);
-		AUTO_FREE char *plain =
-			name && strchr(name, '@') ? strndup(name, strcspn(name, "@")) : NULL;
+		AUTO_FREE char *plain = name && strchr(name, '@')
+						? string_copy_start(name, strcspn(name, "@"))
+						: NULL;
 
 		if (name && *name && entry.st_shndx != SHN_UNDEF)
 			visit(context, plain ?: name, &entry,

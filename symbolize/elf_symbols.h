@@ -1,5 +1,4 @@
-/* All that a file tells of its functions: symbol tables, MiniDebugInfo, PLT stubs, unwind entries.
- */
+/* A file's functions, from its symbol tables, MiniDebugInfo, PLT stubs and unwind entries. */
 #pragma once
 
 #include "symbolize/fde.h"

@@ -50,8 +50,7 @@ static void add_if_branch(const cs_insn *instruction, size_t before, branch_vect
 		vector_push(ret, { instruction->address, .kind = BRANCH_INDIRECT });
 }
 
-/* A probe inside an instruction would corrupt it, so the code must decode to its end, and fit its
- * own jumps. */
+/* A probe inside an instruction corrupts it, so the code must decode whole and fit its jumps. */
 static bool is_consistent(const cs_insn *instructions, size_t count, u64 end,
 			  const branch_vector *branches)
 {

@@ -72,8 +72,7 @@ bool go_table_function(const struct go_table *table, u32 number, struct go_funct
 	return !entry.failed && !flags.failed && !name.failed && ret->start < ret->end;
 }
 
-/* Pairs of a zigzagged change, from -1, and a length. A change of 0 ends them, unless it is the
- * first. */
+/* Pairs of a zigzagged change, from -1, and a length. Past the first, a change of 0 ends them. */
 bool go_next_frame(const struct go_table *table, struct go_function *function,
 		   struct go_frame *frame)
 {

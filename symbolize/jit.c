@@ -1,5 +1,6 @@
 #include "symbolize/jit.h"
 
+#include "base/text.h"
 #include <ctype.h>
 
 #define PAGE_BITS 12
@@ -28,8 +29,7 @@ void jit_code_deinit(struct jit_code *code)
 	vector_deinit(&code->links);
 }
 
-/* Past a limit all that is older is forgotten: such code loses its name, and never gets a wrong
- * one. */
+/* Past a limit all that is older is forgotten: such code loses its name, and gets no wrong one. */
 static void add(struct jit_code *code, u64 start, u64 size, const char *name, u64 not_before,
 		u64 since)
 {
@@ -55,7 +55,7 @@ static void add_line(struct jit_code *code, char *line, u64 not_before, u64 sinc
 {
 	char *size_text, *name;
 
-	line = (char *)string_after(line, "\xef\xbb\xbf") ?: line;
+	line = (char *)text_without_mark(line);
 
 	u64 start = strtoull(line, &size_text, 16), size = strtoull(size_text, &name, 16);
 	size_t length = strlen(name);
@@ -73,13 +73,12 @@ size_t jit_code_add_map(struct jit_code *code, struct cursor text, u64 not_befor
 
 	for (const u8 *end; cursor_left(&text) && (end = memchr(text.at, '\n', cursor_left(&text)));
 	     text.at = end + 1) {
-		AUTO_FREE char *line = must_have(
-			strndup((const char *)text.at, MIN((size_t)(end - text.at), JIT_MAX_LINE)));
+		AUTO_FREE char *line = string_copy_start(
+			(const char *)text.at, MIN((size_t)(end - text.at), JIT_MAX_LINE));
 
 		add_line(code, line, not_before, since);
 	}
-	// A line that is still being written is left for later, unless it is too long ever to be
-	// one.
+	// A line that is still being written is left for later, unless it is too long already.
 	return cursor_left(&text) > JIT_MAX_LINE ? size : size - cursor_left(&text);
 }
 

@@ -42,8 +42,7 @@ void jit_code_init(struct jit_code *code, size_t memory_limit);
 /** It is empty and usable afterwards. */
 void jit_code_deinit(struct jit_code *code);
 
-/** Add the whole lines of @text, "START SIZE NAME", written between two times. Returns how many
- * bytes they take. */
+/** Add the whole lines, "START SIZE NAME", written between two times. Returns their bytes. */
 size_t jit_code_add_map(struct jit_code *code, struct cursor text, u64 not_before, u64 since);
 
 /** What is known of a jitdump file. Zero it first. */
@@ -52,8 +51,7 @@ struct jit_dump {
 	bool has_own_clock; // so that its times are of no use
 };
 
-/** The same for its next whole records. It may return more bytes than there are, since code is
- * skipped. */
+/** The same for its next whole records. Code is skipped, so this may pass the end of the bytes. */
 u64 jit_code_add_dump(struct jit_code *code, struct jit_dump *dump, struct cursor bytes,
 		      u64 not_before, u64 since);
 

@@ -6,6 +6,7 @@
 #include "symbolize/bpf_programs.h"
 #include "symbolize/debug_file.h"
 #include "symbolize/elf_symbols.h"
+#include "symbolize/modules.h"
 #include "symbolize/vmlinux.h"
 
 #define KALLSYMS "/proc/kallsyms"
@@ -17,14 +18,6 @@
 #else
 #define NOMINAL_TEXT_START UINT64_C(0xffffffff81000000)
 #endif
-
-struct module {
-	u64 start, size;
-	char *name, *path, *build_id;
-	struct symbol_table symbols;
-};
-
-typedef VECTOR(struct module) module_vector;
 
 struct generated {
 	u64 start;
@@ -42,7 +35,7 @@ struct kernel {
 
 	module_vector modules; // by address
 	bool modules_may_be_stale;
-	long uevent_count;
+	long change_count;
 	VECTOR(struct generated) generated; // by address
 
 	// Of a recorded kernel.
@@ -135,17 +128,6 @@ void kernel_replay_module(struct kernel *kernel, u64 start)
 	vector_push(&kernel->module_starts, start);
 }
 
-static void module_vector_deinit(module_vector *modules)
-{
-	vector_each(module, modules) {
-		free(module->name);
-		free(module->path);
-		free(module->build_id);
-		symbol_table_deinit(&module->symbols);
-	}
-	vector_deinit(modules);
-}
-
 void kernel_destroy(struct kernel *kernel)
 {
 	if (!kernel)
@@ -179,48 +161,6 @@ void kernel_set_generated(struct kernel *kernel, u64 start, u32 size, const char
 	vector_reserve(all, all->count + 1);
 	memmove(all->items + at + 1, all->items + at, (all->count++ - at) * sizeof(*before));
 	all->items[at] = (struct generated){ start, size, string_copy(name) };
-}
-
-static int compare_modules(const void *left, const void *right)
-{
-	return COMPARE(((const struct module *)left)->start, ((const struct module *)right)->start);
-}
-
-static void list_modules(module_vector *modules)
-{
-	AUTO_FREE char *listing = kernel_file_text("/proc/modules");
-
-	for (char *rest = listing, *line; (line = strsep(&rest, "\n"));) {
-		struct module module = { 0 };
-		const char *address = strstr(line, " 0x");
-		const char *name = strsep(&line, " ");
-
-		if (!address)
-			continue;
-		module.size = strtoull(line, NULL, 10);
-		module.start = strtoull(address + 1, NULL, 16);
-		module.name = string_copy(name);
-		module.path = string_format("/%s", name);
-		vector_push(modules, module);
-	}
-	vector_sort(modules, compare_modules);
-}
-
-static void identify_module(struct module *module)
-{
-	AUTO_FREE char *path =
-		string_format("/sys/module/%s/notes/.note.gnu.build-id", module->name);
-	AUTO_VECTOR byte_buffer notes = { 0 };
-
-	kernel_file_read(path, &notes);
-	module->build_id = build_id_in_notes(cursor_over(notes.items, notes.count));
-}
-
-static struct module *module_at(const struct kernel *kernel, u64 address)
-{
-	struct module *module = vector_floor(&kernel->modules, start, address);
-
-	return module && address - module->start < module->size ? module : NULL;
 }
 
 static bool parse_kallsyms_line(char *text, struct kallsyms_line *line)
@@ -260,7 +200,7 @@ static void add_kallsym(struct symbol_table *table, const struct kallsyms_line *
 static void add_outside_core(struct kernel *kernel, const struct kallsyms_line *line,
 			     const bpf_function_sizes *sizes)
 {
-	struct module *module = module_at(kernel, line->address);
+	struct module *module = modules_find(&kernel->modules, line->address);
 
 	if (module && string_equal(module->name, line->owner)) {
 		add_kallsym(&module->symbols, line, module->start + module->size - line->address);
@@ -302,11 +242,6 @@ static void read_kallsyms(struct kernel *kernel, bool with_core)
 		symbol_table_finish(&module->symbols);
 }
 
-static long count_uevents(void)
-{
-	return kernel_file_number("/sys/kernel/uevent_seqnum", 0);
-}
-
 /* Keep the modules that are where they were, and place a vmlinux by the recording alone. */
 static void fit_to_recording(struct kernel *kernel)
 {
@@ -330,8 +265,8 @@ void kernel_load(struct kernel *kernel)
 	if (kernel->is_loaded)
 		return;
 	kernel->is_loaded = true;
-	kernel->uevent_count = count_uevents();
-	list_modules(&kernel->modules);
+	kernel->change_count = modules_change_count();
+	modules_list(&kernel->modules);
 	read_kallsyms(kernel, !kernel->vmlinux);
 	symbol_table_finish(&kernel->core);
 	if (kernel->vmlinux) {
@@ -353,24 +288,17 @@ void kernel_load(struct kernel *kernel)
 			       "run as root, with kernel.kptr_restrict at 1 or 0");
 }
 
-/* Every load and unload of a module raises a uevent, and counting those is cheap. */
 static void refresh_modules(struct kernel *kernel)
 {
 	SCOPED(module_vector) module_vector modules = { 0 };
-	long uevent_count = count_uevents();
+	long change_count = modules_change_count();
 
 	kernel->modules_may_be_stale = false;
-	if (uevent_count == kernel->uevent_count)
+	if (change_count == kernel->change_count)
 		return;
-	kernel->uevent_count = uevent_count;
-	list_modules(&modules);
-
-	bool is_same = modules.count == kernel->modules.count;
-	for (size_t i = 0; is_same && i < modules.count; i++)
-		is_same = modules.items[i].start == kernel->modules.items[i].start &&
-			  modules.items[i].size == kernel->modules.items[i].size &&
-			  string_equal(modules.items[i].name, kernel->modules.items[i].name);
-	if (is_same)
+	kernel->change_count = change_count;
+	modules_list(&modules);
+	if (modules_are_same(&modules, &kernel->modules))
 		return;
 
 	module_vector old = kernel->modules;
@@ -424,11 +352,10 @@ static bool find_in_module(struct kernel *kernel, u64 address, struct kernel_pla
 	if (kernel->modules_may_be_stale)
 		refresh_modules(kernel);
 
-	struct module *module = module_at(kernel, address);
+	struct module *module = modules_find(&kernel->modules, address);
 	if (!module)
 		return false;
-	if (!module->build_id)
-		identify_module(module);
+	module_identify(module);
 
 	const struct symbol *symbol = symbol_table_find(&module->symbols, address);
 	*ret = (struct kernel_place){

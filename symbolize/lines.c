@@ -17,7 +17,10 @@ struct unit_range {
 
 struct lines {
 	struct binary *binary;
-	char *folder;	 // of the file, where libdw looks for its companions
+	char *folder;  // of the file, where libdw looks for its companions
+	char *package; // the path of one that holds all of its split DWARF
+	struct binary *shared_file;
+	Dwarf *shared_part;
 	Dwfl *relocator; // only for a relocatable file, and then it owns @dwarf
 	Dwfl_Module *module;
 	Dwarf *dwarf;
@@ -85,43 +88,56 @@ static void open_relocatable(struct lines *lines)
 }
 
 /* Mapped if it can be, as only a little of a large file is needed. */
-static void open_linked(struct lines *lines)
+static Dwarf *open_linked(struct binary *binary)
 {
-	struct binary *binary = lines->binary;
 	bool is_packed = false;
 
 	for (struct section section = { 0 }; binary_next_section(binary, &section);)
 		is_packed |= (section.header.sh_flags & SHF_COMPRESSED) != 0;
-	if (!is_packed) {
-		lines->dwarf = dwarf_begin(binary->fd, DWARF_C_READ);
-		return;
-	}
+	if (!is_packed)
+		return dwarf_begin(binary->fd, DWARF_C_READ);
 	for (struct section section = { 0 }; binary_next_section(binary, &section);)
 		if (section.header.sh_flags & SHF_COMPRESSED)
 			binary_section_data(binary, &section);
-	lines->dwarf = dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);
+	return dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);
 }
 
-struct lines *lines_create(struct binary *binary)
+/* The part that dwz has moved out. Left to itself, libdw takes whatever is at its path. */
+static bool attach_shared_part(struct lines *lines, shared_part_finder *find, void *context)
+{
+	const void *bytes;
+	const char *name;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(lines->dwarf, &name, &bytes);
+
+	if (size <= 0)
+		return true;
+
+	AUTO_FREE char *build_id = text_hex(bytes, size);
+	AUTO_FREE char *path = path_from(lines->folder, name);
+
+	lines->shared_file = find(context, path, build_id);
+	lines->shared_part = lines->shared_file ? open_linked(lines->shared_file) : NULL;
+	if (lines->shared_part)
+		dwarf_setalt(lines->dwarf, lines->shared_part);
+	return lines->shared_part || access(path, F_OK);
+}
+
+struct lines *lines_create(struct binary *binary, shared_part_finder *find, void *context)
 {
 	AUTO_FREE char *link = string_format("/proc/self/fd/%d", binary->fd);
 	struct lines *lines = NEW(struct lines);
-	const char *shared_part;
-	const void *its_build_id;
 
 	lines->binary = binary;
 	lines->folder = realpath(link, NULL);
-	if (lines->folder)
+	if (lines->folder) {
+		lines->package = string_format("%s.dwp", lines->folder);
 		*strrchr(lines->folder, '/') = '\0';
+	}
 	if (binary->header.e_type == ET_REL)
 		open_relocatable(lines);
 	else
-		open_linked(lines);
-
-	bool is_usable = lines->dwarf && (dwelf_dwarf_gnu_debugaltlink(lines->dwarf, &shared_part,
-								       &its_build_id) <= 0 ||
-					  is_safe_to_open(lines->folder, shared_part));
-	if (is_usable)
+		lines->dwarf = open_linked(binary);
+	if (lines->dwarf && attach_shared_part(lines, find, context))
 		return lines;
 	// A module without DWARF still places its functions.
 	if (lines->module) {
@@ -140,7 +156,10 @@ void lines_destroy(struct lines *lines)
 		dwfl_end(lines->relocator);
 	else
 		dwarf_end(lines->dwarf);
+	dwarf_end(lines->shared_part);
+	binary_destroy(lines->shared_file);
 	vector_deinit(&lines->own_index);
+	free(lines->package);
 	free(lines->folder);
 	free(lines);
 }
@@ -206,6 +225,7 @@ static Dwarf_Die full_unit(const struct lines *lines, Dwarf_Die *unit)
 	Dwarf_Die split;
 
 	if (name && is_safe_to_open(lines->folder, name) && is_safe_to_open(folder, name) &&
+	    is_safe_to_open(NULL, lines->package ?: "") &&
 	    dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr)
 		return split;
 	return *unit;

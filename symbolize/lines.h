@@ -17,8 +17,11 @@ void source_positions_deinit(source_positions *positions);
 
 bool lines_are_in(const struct binary *binary);
 
+/** Opens the file with @build_id that dwz left at @path, or returns NULL. */
+typedef struct binary *shared_part_finder(void *context, const char *path, const char *build_id);
+
 /** NULL if @binary, which is borrowed, has no usable DWARF. */
-struct lines *lines_create(struct binary *binary);
+struct lines *lines_create(struct binary *binary, shared_part_finder *find, void *context);
 void lines_destroy(struct lines *lines);
 
 /** Add the position of @address, and if @with_inlines, those of the calls around it. */

@@ -10,11 +10,7 @@ void usdt_list(struct binary *binary, usdt_point_vector *ret)
 	struct section base;
 	bool has_base = binary_find_section(binary, ".stapsdt.base", &base);
 
-	while (cursor_left(&notes)) {
-		u64 name_size = cursor_u32(&notes), size = cursor_u32(&notes);
-		u32 type = cursor_u32(&notes);
-		struct cursor name = cursor_split(&notes, roundup(name_size, 4));
-		struct cursor content = cursor_split(&notes, roundup(size, 4));
+	for (struct cursor content; elf_note_next(&notes, NOTE_NAME, NOTE_TYPE, &content);) {
 		struct usdt_point point = { .address = cursor_word(&content, word) };
 
 		// A prelinker moves the sections, and leaves the notes as they were.
@@ -27,8 +23,7 @@ void usdt_list(struct binary *binary, usdt_point_vector *ret)
 		point.provider = cursor_string(&content);
 		point.name = cursor_string(&content);
 		point.arguments = cursor_string(&content);
-		if (type == NOTE_TYPE && !content.failed &&
-		    string_equal(cursor_string(&name), NOTE_NAME))
+		if (!content.failed)
 			vector_push(ret, point);
 	}
 }

@@ -2,8 +2,11 @@ bin_PROGRAMS = opsample
 opsample_SOURCES = \
 	%D%/annotate.c \
 	%D%/archive.c \
+	%D%/arguments.c %D%/arguments.h \
 	%D%/cli.c %D%/cli.h \
 	%D%/daemon.c \
+	%D%/daemon_process.c %D%/daemon_process.h \
+	%D%/daemon_request.c %D%/daemon_request.h \
 	%D%/diff.c \
 	%D%/doctor.c \
 	%D%/export.c \
@@ -17,7 +20,8 @@ opsample_SOURCES = \
 	%D%/pictures.h \
 	%D%/progress.c %D%/progress.h \
 	%D%/push.c \
-	%D%/pushing.h \
+	%D%/push_flags.c %D%/push_flags.h \
+	%D%/push_resume.c %D%/push_resume.h \
 	%D%/record.c \
 	%D%/recording_flags.c %D%/recording_flags.h \
 	%D%/report.c \
@@ -26,5 +30,8 @@ opsample_SOURCES = \
 	%D%/top_screen.c %D%/top_screen.h \
 	%D%/top_window.c %D%/top_window.h \
 	%D%/trace.c \
-	%D%/viewing.c %D%/viewing.h
+	%D%/view_flags.c \
+	%D%/view_input.c \
+	%D%/view_output.c \
+	%D%/viewing.h
 opsample_LDADD = $(LDADD) $(NCURSES_LIBS)

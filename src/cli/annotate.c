@@ -82,14 +82,12 @@ static int run(int argc, const char **argv)
 {
 	SCOPED(request) struct request request = { .common.view.keeps_addresses = true };
 	SCOPED(arguments) struct arguments arguments;
-	AUTO_FREE char *flags_given =
-		string_list_join(&(string_list){ (char **)argv, .count = argc }, " ");
-	AUTO_FREE char *command_line = string_format("opsample %s", flags_given);
 	AUTO(view) struct view *view = NULL;
 	struct view_output output;
 	struct error error;
 	int status =
 		arguments_parse(&arguments, &annotate_command, argc, argv, take_flag, &request);
+	AUTO_FREE char *command_line = arguments_as_typed(&arguments, "opsample annotate");
 
 	if (status == GO_ON && conflict_in(&request))
 		return cli_usage(&annotate_command, "%s", conflict_in(&request));
@@ -118,4 +116,5 @@ const struct command annotate_command = {
 		    "  opsample annotate --source -o annotated -b /build -d ~/src\n",
 	.flags = flags,
 	.run = run,
+	.takes_top = true,
 };

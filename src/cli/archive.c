@@ -40,7 +40,7 @@ static int list_files(struct view_request *request)
 		text_print(stdout, path);
 		putchar('\n');
 	}
-	return cli_finish_output(stdout, "the output");
+	return cli_finish_stdout();
 }
 
 static int write_archive(struct view_request *request)

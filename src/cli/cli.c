@@ -3,26 +3,14 @@
 #include <stdarg.h>
 
 #include "base/output_file.h"
+#include "base/spelling.h"
 #include "base/units.h"
-#include "config.h"
-
-const char optional_value[] = "";
-
-const struct poptOption help_flags[] = {
-	{ "help", 'h', POPT_ARG_NONE, NULL, KEY_HELP, "show this help", NULL },
-	{ NULL, '?', POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, NULL, KEY_HELP, NULL, NULL },
-	{ "usage", 'u', POPT_ARG_NONE, NULL, KEY_USAGE, "list the flags briefly", NULL },
-	{ "version", 'v', POPT_ARG_NONE, NULL, KEY_VERSION, "show the version", NULL },
-	POPT_TABLEEND,
-};
 
 static void say(const char *format, va_list arguments)
 {
-	char text[2048];
-
-	vsnprintf(text, sizeof(text), format, arguments);
-
+	AUTO_FREE char *text = string_vformat(format, arguments);
 	AUTO_FREE char *safe = text_escape(text);
+
 	fprintf(stderr, "opsample: %s\n", safe);
 }
 
@@ -39,7 +27,7 @@ int cli_fail(const struct error *error)
 {
 	cli_say("%s", error->text);
 	if (*error->excerpt) {
-		AUTO_FREE char *before = must_have(strndup(error->excerpt, error->column));
+		AUTO_FREE char *before = string_copy_start(error->excerpt, error->column);
 		AUTO_FREE char *safe_before = text_escape(before);
 		AUTO_FREE char *safe = text_escape(error->excerpt);
 
@@ -85,6 +73,11 @@ int cli_finish_output(FILE *out, const char *name)
 		return EXIT_SUCCESS;
 	output_file_explain(-(errno ?: EIO), name, &error);
 	return cli_fail(&error);
+}
+
+int cli_finish_stdout(void)
+{
+	return cli_finish_output(stdout, "the output");
 }
 
 int cli_choose(const char *flag, const char *value, const char *const *choices, u32 *ret,
@@ -135,6 +128,14 @@ int cli_set_once(const char *flag, const char **slot, const char *value, struct 
 	return 0;
 }
 
+int cli_parse_count(const char *flag, const char *text, u64 most, u64 *ret, struct error *error)
+{
+	if (parse_number(text, ret) || !*ret || *ret > most)
+		return fail(error, -EINVAL, "%s takes a number from 1 to %" PRIu64 ", not '%s'",
+			    flag, most, text);
+	return 0;
+}
+
 int cli_parse_frequency(const char *text, u64 *ret, struct error *error)
 {
 	if (parse_number(text, ret) || !*ret)
@@ -154,118 +155,4 @@ int cli_parse_percentage(const char *flag, const char *text, double *ret, struct
 			    "%s takes a percentage from 0 to 100, such as 0.5, not '%s'", flag,
 			    text);
 	return 0;
-}
-
-static void print_help(const struct arguments *arguments)
-{
-	const struct command *command = arguments->command;
-
-	printf("opsample %s: %s\n\n", command->name, command->summary);
-	poptPrintHelp(arguments->popt, stdout, 0);
-	if (command == &record_command) {
-		puts("\nOther commands, each with its own --help:");
-		for (size_t i = 1; commands[i]; i++)
-			printf("  %-10s %s\n", commands[i]->name, commands[i]->summary);
-	}
-	printf("\nExamples:\n%s", command->examples);
-}
-
-static int answer_help_flag(const struct arguments *arguments, int key)
-{
-	if (key == KEY_HELP)
-		print_help(arguments);
-	else if (key == KEY_USAGE)
-		poptPrintUsage(arguments->popt, stdout, 0);
-	else
-		puts(PACKAGE_STRING);
-	return cli_finish_output(stdout, "the output");
-}
-
-static void offer_flags(const struct poptOption *flags, struct nearest *nearest)
-{
-	for (; flags->longName || flags->shortName || flags->arg; flags++) {
-		if (flags->argInfo == POPT_ARG_INCLUDE_TABLE)
-			offer_flags(flags->arg, nearest);
-		else if (flags->longName)
-			nearest_offer(nearest, flags->longName);
-	}
-}
-
-static int refuse_flag(const struct arguments *arguments, int problem)
-{
-	const char *word = poptBadOption(arguments->popt, 0);
-	const char *name = string_after(word, "--") ?: "";
-	AUTO_FREE char *wanted = must_have(strndup(name, strcspn(name, "=")));
-	struct nearest nearest = { .wanted = wanted };
-
-	if (problem != POPT_ERROR_BADOPT || !*wanted)
-		return cli_usage(arguments->command, "%s: %s", word, poptStrerror(problem));
-	offer_flags(arguments->command->flags, &nearest);
-	return cli_usage(arguments->command, "unknown flag --%s; the nearest is --%s", wanted,
-			 nearest.best);
-}
-
-/*
- * popt would take the next word for an optional value, even the command to launch. So such a flag
- * is declared without one, and popt's complaint about "=VALUE" is where its value comes from.
- */
-static int key_with_value(const struct poptOption *flags, const char *word)
-{
-	int key = 0;
-
-	for (; !key && (flags->longName || flags->shortName || flags->arg); flags++) {
-		const char *rest = string_after(word, "--") && flags->longName
-					   ? string_after(word + 2, flags->longName)
-					   : NULL;
-
-		if (flags->argInfo == POPT_ARG_INCLUDE_TABLE)
-			key = key_with_value(flags->arg, word);
-		else if (flags->argDescrip == optional_value &&
-			 (rest ? *rest == '=' : word[1] == flags->shortName && word[2] == '='))
-			key = flags->val;
-	}
-	return key;
-}
-
-int arguments_parse(struct arguments *arguments, const struct command *command, int argc,
-		    const char **argv, flag_handler *handle, void *context)
-{
-	static const char *no_words[] = { NULL };
-	AUTO_FREE char *usage = string_format(command == &record_command ? "[%s] %s" : "%s %s",
-					      command->name, command->usage);
-	struct error error;
-
-	argv[0] = "opsample";
-	*arguments = (struct arguments){
-		command, .popt = must_have(poptGetContext(
-				 NULL, argc, argv, command->flags,
-				 POPT_CONTEXT_NO_EXEC |
-					 (command->launches ? POPT_CONTEXT_POSIXMEHARDER : 0)))
-	};
-	poptSetOtherOptionHelp(arguments->popt, usage);
-
-	for (int key; (key = poptGetNextOpt(arguments->popt)) != -1;) {
-		char *taken = key < 0 ? NULL : poptGetOptArg(arguments->popt);
-		const char *word = key < 0 ? poptBadOption(arguments->popt, 0) : NULL;
-		int problem = key;
-
-		if (taken)
-			vector_push(&arguments->values, taken);
-		if (word && !(key = strchr(word, '=') ? key_with_value(command->flags, word) : 0))
-			return refuse_flag(arguments, problem);
-		if (key >= KEY_HELP && key <= KEY_VERSION)
-			return answer_help_flag(arguments, key);
-		if (handle(context, key, word ? strchr(word, '=') + 1 : taken, &error))
-			return cli_refuse(command, &error);
-	}
-	arguments->words = poptGetArgs(arguments->popt) ?: no_words;
-	while (arguments->words[arguments->word_count])
-		arguments->word_count++;
-	return GO_ON;
-}
-
-void arguments_deinit(struct arguments *arguments)
-{
-	poptFreeContext(arguments->popt);
-	string_list_deinit(&arguments->values);
 }

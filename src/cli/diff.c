@@ -133,4 +133,5 @@ const struct command diff_command = {
 		    "  opsample diff old.ops new.ops --ops 41000,38500 --fail-above 2\n",
 	.flags = flags,
 	.run = run,
+	.takes_top = true,
 };

@@ -27,7 +27,7 @@ static int run(int argc, const char **argv)
 			printf("%-22sfix: %s\n", "", finding->fix);
 		can_record &= !finding->fix || !finding->is_essential;
 	}
-	return cli_finish_output(stdout, "the output") ?: can_record ? EXIT_SUCCESS : EXIT_FAILURE;
+	return cli_finish_stdout() == EXIT_SUCCESS && can_record ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 const struct command doctor_command = {

@@ -49,7 +49,7 @@ static void fit_view(struct view_options *view, enum format format)
 
 	view->split = view->split ?: splits[format];
 	view->is_single_column = format <= FORMAT_PPROF;
-	view->merged = BY_CPU | BY_TID | BY_TGID;
+	view->merged = BY_PLACE;
 	if (format == FORMAT_PPROF || format == FORMAT_SPEEDSCOPE)
 		view->weighting = view->weighting ?: WEIGH_EVENTS;
 }
@@ -138,4 +138,5 @@ const struct command export_command = {
 		    "  opsample export --format speedscope --frames user -o cpu.json\n",
 	.flags = flags,
 	.run = run,
+	.takes_top = true,
 };

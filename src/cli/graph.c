@@ -121,4 +121,5 @@ const struct command graph_command = {
 		    "  opsample graph --threshold 2 > calls.dot\n",
 	.flags = flags,
 	.run = run,
+	.takes_top = true,
 };

@@ -31,9 +31,7 @@ static int take_flag(void *context, int key, const char *value, struct error *er
 static int run(int argc, const char **argv)
 {
 	SCOPED_REQUEST struct request request = {
-		.common.view = { .split = SPLIT_NONE,
-				 .merged = BY_CPU | BY_TID | BY_TGID,
-				 .may_be_empty = true },
+		.common.view = { .split = SPLIT_NONE, .merged = BY_PLACE, .may_be_empty = true },
 		.common.is_quiet = true,
 	};
 	SCOPED(arguments) struct arguments arguments;

@@ -74,7 +74,7 @@ static int print_encodings(const struct request *request)
 		printf("%s%s\n", spec.counts_kernel ? "" : " exclude_kernel=1",
 		       spec.counts_user ? "" : " exclude_user=1");
 	}
-	return cli_finish_output(stdout, "the output");
+	return cli_finish_stdout();
 }
 
 static bool can_open(const char *text)
@@ -153,7 +153,7 @@ static int print_events(const char *pattern)
 	if (!known.count && machine_has_pmu())
 		cli_say("libpfm4 does not know this CPU; its other events are to be had as raw "
 			"codes, such as r412e");
-	return cli_finish_output(stdout, "the output");
+	return cli_finish_stdout();
 }
 
 static int run(int argc, const char **argv)

@@ -108,7 +108,7 @@ static int print(struct listing *listing, const char *pattern)
 		putchar('\n');
 	}
 	if (listing->lines.count)
-		return cli_finish_output(stdout, "the output");
+		return cli_finish_stdout();
 	if (pattern)
 		cli_say("no probe matches '%s'; try a shorter pattern, or for a program, its path",
 			pattern);

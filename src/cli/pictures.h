@@ -9,9 +9,9 @@
 		.view = {.split = SPLIT_COMM, .is_single_column = true } \
 	}
 
-#define HTML_REQUEST                                                                \
-	{                                                                           \
-		.view = {.split = SPLIT_COMM, .merged = BY_CPU | BY_TID | BY_TGID } \
+#define HTML_REQUEST                                               \
+	{                                                          \
+		.view = {.split = SPLIT_COMM, .merged = BY_PLACE } \
 	}
 
 /** Each loads the input of @request and writes its output. They return the exit status. */

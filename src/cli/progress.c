@@ -121,8 +121,7 @@ static bool show(void *context, const struct record_progress *run)
 		progress_clear(progress);
 		summarize(progress->options, run);
 	} else if (progress->is_live && tcgetpgrp(STDERR_FILENO) == getpgrp()) {
-		// The cursor goes back to the start, so a launched command's output writes over the
-		// line.
+		// Back to the start, so that a launched command's output writes over the line.
 		fprintf(stderr,
 			CLEAR_LINE "%.0f s  %" PRIu64 " samples  %" PRIu64
 				   " lost  %.1f%% whole stacks\r",

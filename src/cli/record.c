@@ -1,4 +1,5 @@
 #include "base/caller.h"
+#include "base/spelling.h"
 #include "src/cli/pictures.h"
 #include "src/cli/progress.h"
 #include "src/cli/recording_flags.h"
@@ -175,8 +176,7 @@ static int run(int argc, const char **argv)
 	if (status != GO_ON)
 		return status;
 
-	AUTO_FREE char *command_line =
-		string_list_join(&(string_list){ (char **)argv, .count = argc }, " ");
+	AUTO_FREE char *command_line = arguments_as_typed(&arguments, "opsample");
 	request.common.options.command = *arguments.words ? arguments.words : NULL;
 	request.common.options.command_line = command_line;
 

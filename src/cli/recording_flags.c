@@ -247,6 +247,10 @@ static int set_max_overhead(struct record_request *request, const char *text, st
 	int err = cli_parse_percentage("--max-overhead", text, percent, error);
 
 	request->has_max_overhead = true;
+	if (!err && !*percent)
+		return fail(
+			error, -EINVAL,
+			"--max-overhead 0 would never arm a probe; give more, or 100 for no limit");
 	if (*percent == 100)
 		*percent = 0;
 	return err;

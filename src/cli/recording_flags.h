@@ -24,6 +24,5 @@ int record_request_take_flag(void *request, int key, const char *value, struct e
 /** How many kinds of target have been given. */
 int record_target_count(const struct record_options *options);
 
-/** Check the flags as a whole, and fill in the defaults that depend on others. Returns GO_ON or the
- * exit status. */
+/** Check the flags as a whole, and fill in the defaults. Returns GO_ON or the exit status. */
 int record_request_check(struct record_request *request, const struct command *command);

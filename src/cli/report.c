@@ -213,7 +213,7 @@ static void settle(struct request *request)
 	view->keeps_addresses = options->details;
 	view->is_single_column = view->keeps_wakers = request->stacks;
 	if (request->ratio.count)
-		view->merged |= BY_CPU | BY_TID | BY_TGID;
+		view->merged |= BY_PLACE;
 }
 
 static int write_table(FILE *out, const struct request *request, struct view *view,
@@ -328,4 +328,5 @@ const struct command report_command = {
 		    "  opsample report --symbols { session:previous } { }\n",
 	.flags = flags,
 	.run = run,
+	.takes_top = true,
 };

@@ -2,9 +2,9 @@
 
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/output_file.h"
-#include "base/units.h"
 
 #define MAX_SIZE (64 * KIB)
 
@@ -32,14 +32,11 @@ int settings_read(const char *folder, string_list *ret, struct error *error)
 	if (err && err != -ENOENT)
 		return fail(error, err, "cannot read %s: %s; remove it, or start with --defaults",
 			    path, strerror(-err));
-	if (strlen(buffer_text(&text)) != text.count)
+	if (!string_list_add_lines(&lines, &text))
 		return fail(error, -EBADMSG,
 			    "%s has NUL bytes, as in UTF-16; save it as UTF-8, or start with "
 			    "--defaults",
 			    path);
-	string_list_split(&lines,
-			  string_after(buffer_text(&text), "\xef\xbb\xbf") ?: buffer_text(&text),
-			  "\r\n");
 	vector_each(line, &lines) {
 		if (**line == '#')
 			continue;
@@ -54,26 +51,54 @@ int settings_read(const char *folder, string_list *ret, struct error *error)
 	return 0;
 }
 
-static const char *long_name(const struct poptOption *flags, int key)
+static char *absolute_path(const char *path)
 {
-	const char *name = NULL;
+	AUTO_FREE char *here = path[0] == '/' ? NULL : getcwd(NULL, 0);
 
-	for (; !name && (flags->longName || flags->shortName || flags->arg); flags++)
-		name = flags->argInfo == POPT_ARG_INCLUDE_TABLE ? long_name(flags->arg, key)
-		       : flags->val == key			? flags->longName
-								: NULL;
-	return name;
+	return here ? realpath(path, NULL) ?: string_format("%s/%s", here, path)
+		    : string_copy(path);
+}
+
+/* @value with each of its fields made absolute that is a path, up to @end, where filters begin. */
+static char *with_absolute_fields(const char *value, const char *separator, const char *end)
+{
+	byte_buffer changed = { 0 };
+
+	while (value < end) {
+		AUTO_FREE char *field = string_copy_start(
+			value, MIN(strcspn(value, separator), (size_t)(end - value)));
+		AUTO_FREE char *absolute = strchr(field, '/') && access(field, F_OK) == 0
+						   ? absolute_path(field)
+						   : NULL;
+
+		buffer_add_string(&changed, absolute ?: field);
+		value += strlen(field);
+		if (value < end)
+			buffer_add(&changed, value++, 1);
+	}
+	buffer_add_string(&changed, end);
+	return buffer_text(&changed);
+}
+
+/* The daemon runs in another folder than the one where it was given its flags. */
+static char *lasting_value(const char *flag, const char *value)
+{
+	if (*value && (string_equal(flag, "vmlinux") || string_equal(flag, "credentials") ||
+		       string_equal(flag, "ca-file")))
+		return absolute_path(value);
+	if (string_equal(flag, "image"))
+		return with_absolute_fields(value, ",", strchr(value, '\0'));
+	if (string_equal(flag, "probe") || string_equal(flag, "allocator"))
+		return with_absolute_fields(value, ":", value + strcspn(value, "(\""));
+	return string_after(value, "./") ? absolute_path(value) : string_copy(value);
 }
 
 void settings_add(string_list *settings, const struct poptOption *flags, int key, const char *value)
 {
-	const char *name = long_name(flags, key);
-	bool is_file =
-		value && (string_equal(name, "vmlinux") || string_equal(name, "credentials") ||
-			  string_equal(name, "ca-file") || string_after(value, "./"));
-	AUTO_FREE char *absolute = is_file ? realpath(value, NULL) : NULL;
+	const char *name = flags_find(flags, key)->longName;
+	AUTO_FREE char *lasting = lasting_value(name, value ?: "");
 
-	vector_push(settings, string_format("--%s%s%s", name, value ? "=" : "", absolute ?: value ?: ""));
+	vector_push(settings, string_format("--%s%s%s", name, value ? "=" : "", lasting));
 	// As $(pgrep NAME) gives them.
 	for (char *at = *vector_last(settings); (at = strpbrk(at, "\r\n"));)
 		*at = ' ';
@@ -87,11 +112,12 @@ int settings_write(const char *folder, const string_list *settings, struct error
 	SCOPED(output_file) struct output_file file = OUTPUT_FILE_NONE;
 	int err = output_file_create(&file, path, error);
 
-	if (!err && (err = file_write_all(file.fd, text, strlen(text))
-				   ?: fsync(file.fd) ? -errno
-						     : 0))
-		return output_file_explain(err, path, error);
-	return err ?: output_file_commit(&file, NULL, error);
+	if (err)
+		return err;
+	err = file_write_all(file.fd, text, strlen(text));
+	if (!err && fsync(file.fd))
+		err = -errno;
+	return err ? output_file_explain(err, path, error) : output_file_commit(&file, NULL, error);
 }
 
 u64 settings_time(const char *folder)

@@ -56,9 +56,7 @@ static int take_flag(void *context, int key, const char *value, struct error *er
 				      error);
 	if (key != KEY_TOP)
 		return record_request_take_flag(&request->common, key, value, error);
-	if (parse_number(value, &request->rows) || !request->rows)
-		return fail(error, -EINVAL, "--top takes a number from 1 up, not '%s'", value);
-	return 0;
+	return cli_parse_count("--top", value, UINT32_MAX, &request->rows, error);
 }
 
 static void take_note(void *context, const char *text)

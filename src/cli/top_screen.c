@@ -12,6 +12,7 @@
 
 #define KEY_ESCAPE 27
 #define ESCAPE_MILLISECONDS 25
+#define UPDATES_FOR_FIRST_NOTE 3
 #define ROWS_ABOVE 2 // the summary and the titles
 #define ROWS_BELOW 1
 #define KEYS "Enter calls  Esc back  / filter  s sort  e event  p pause  w save  q quit"
@@ -86,8 +87,7 @@ static void select_key(struct top_screen *screen, const char *key)
 	screen->selected = copy;
 }
 
-/* The cursor stays on its function as that moves, and on its line if the function is there twice.
- */
+/* The cursor follows its function, but stays on its line if the function is there twice. */
 static void make_table(struct top_screen *screen)
 {
 	struct top_query query = { screen->event, screen->order, screen->filter,
@@ -260,8 +260,7 @@ bool top_screen_update(struct top_screen *screen)
 			take_key(screen, key);
 	}
 	if (!screen->is_paused && screen->shown_count != screen->window->finished) {
-		// A note from the start has had its time by then.
-		if (screen->shown_count == 3)
+		if (screen->shown_count == UPDATES_FOR_FIRST_NOTE)
 			top_screen_say(screen, NULL);
 		screen->shown_count = screen->window->finished;
 		if (top_window_refresh(screen->window, &error))

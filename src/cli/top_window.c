@@ -2,8 +2,8 @@
 
 #include <sys/sendfile.h>
 
+#include "base/clock.h"
 #include "base/file.h"
-#include "base/units.h"
 #include "profile/session.h"
 
 static int open_next(UNUSED void *context, UNUSED u64 began, struct output_file *ret,
@@ -72,7 +72,7 @@ int top_window_refresh(struct top_window *window, struct error *error)
 	if (err)
 		return output_file_explain(err, "memory", error);
 	window->options = (struct view_options){ .split = SPLIT_NONE,
-						 .merged = BY_CPU | BY_TID | BY_TGID,
+						 .merged = BY_PLACE,
 						 .may_be_empty = true };
 	vector_push(&window->options.inputs, string_format("/proc/self/fd/%d", window->shown));
 	return view_create(&window->options, NULL, NULL, &window->view, error);

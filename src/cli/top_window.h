@@ -22,6 +22,5 @@ void top_window_deinit(struct top_window *window);
 /** Make the view anew, of the files that there are now. */
 int top_window_refresh(struct top_window *window, struct error *error);
 
-/** Write what the view was made of to a new file in the current folder. The caller frees its name.
- */
+/** Write the view's samples to a new file in the current folder. The caller frees its name. */
 int top_window_save(const struct top_window *window, char **ret, struct error *error);

@@ -1,4 +1,4 @@
-#include "base/units.h"
+#include "base/clock.h"
 #include "src/cli/recording_flags.h"
 #include "src/record/launch.h"
 #include "symbolize/demangle.h"
@@ -35,19 +35,12 @@ struct request {
 	const char *name, *text;
 
 	u64 start, lines;
+	int write_error; // the errno of the first
 };
 
 static void request_deinit(struct request *request)
 {
 	record_request_deinit(&request->common);
-}
-
-static int parse_count(const char *flag, const char *text, u64 most, u64 *ret, struct error *error)
-{
-	if (parse_number(text, ret) || !*ret || *ret > most)
-		return fail(error, -EINVAL, "%s takes a number from 1 to %" PRIu64 ", not '%s'",
-			    flag, most, text);
-	return 0;
 }
 
 static int take_flag(void *context, int key, const char *value, struct error *error)
@@ -70,12 +63,13 @@ static int take_flag(void *context, int key, const char *value, struct error *er
 		request->clock = key;
 		return 0;
 	case 'L':
-		return parse_count("--tid", value, INT32_MAX, &request->tid, error);
+		return cli_parse_count("--tid", value, INT32_MAX, &request->tid, error);
 	case 'M':
-		return parse_count("--max-events", value, INT64_MAX, &request->max_lines, error);
+		return cli_parse_count("--max-events", value, INT64_MAX, &request->max_lines,
+				       error);
 	case 'Z':
-		return parse_count("--string-size", value, BPF_MAX_STRING, &request->string_size,
-				   error);
+		return cli_parse_count("--string-size", value, BPF_MAX_STRING,
+				       &request->string_size, error);
 	case 'n':
 		return cli_set_once("--name", &request->name, value, error);
 	case 'f':
@@ -92,6 +86,12 @@ static int time_width(const struct request *request)
 	return request->clock ? 17 : 11;
 }
 
+static void check_output(struct request *request)
+{
+	if (ferror(stdout) && !request->write_error)
+		request->write_error = errno;
+}
+
 static void print_heading(void *context)
 {
 	struct request *request = context;
@@ -100,6 +100,7 @@ static void print_heading(void *context)
 	printf("%-*s %s%-7s %-7s %-15s %-16s -\n", time_width(request), "TIME",
 	       request->shows_cpu ? "CPU " : "", "PID", "TID", "COMM", "FUNC");
 	fflush(stdout);
+	check_output(request);
 }
 
 static void print_time(const struct request *request, u64 time)
@@ -162,9 +163,9 @@ static char *message_of(const struct request *request, const struct probe_hit *h
 	struct probe_values values = *hit->values;
 
 	for (size_t i = 0; request->string_size && i < BPF_MAX_VALUES; i++) {
-		vector_push(&shortened, values.strings[i]
-						? strndup(values.strings[i], request->string_size)
-						: NULL);
+		vector_push(&shortened, values.strings[i] ? string_copy_start(values.strings[i],
+									      request->string_size)
+							  : NULL);
 		values.strings[i] = *vector_last(&shortened);
 	}
 
@@ -178,7 +179,7 @@ static char *message_of(const struct request *request, const struct probe_hit *h
 
 static bool is_done(const struct request *request)
 {
-	return ferror(stdout) || (request->max_lines && request->lines >= request->max_lines);
+	return request->write_error || (request->max_lines && request->lines >= request->max_lines);
 }
 
 static void print_hit(void *context, const struct probe_hit *hit)
@@ -198,11 +199,13 @@ static void print_hit(void *context, const struct probe_hit *hit)
 	printf("%-7d %-7d %-15s %-*s%s\n", (s32)hit->values->pid, (s32)hit->values->tid, comm,
 	       *message ? MAX(17, (int)strlen(name) + 1) : 0, name, message);
 	print_stacks(request, hit);
+	check_output(request);
 }
 
 static bool show_progress(void *context, const struct record_progress *progress)
 {
 	fflush(stdout);
+	check_output(context);
 	if (progress->is_final && statistics_missing(&progress->statistics))
 		cli_say("%" PRIu64 " hits were lost, as they came faster than they could be "
 			"printed; trace something rarer, or count them with --probe",
@@ -253,9 +256,9 @@ static int run(int argc, const char **argv)
 		return status;
 
 	int err = recorder_run(options, &observer, &command_status, &error);
-	status = err		  ? cli_fail(&error)
-		 : errno == EPIPE ? EXIT_SUCCESS
-				  : cli_finish_output(stdout, "the output");
+	if (!err && request.write_error && request.write_error != EPIPE)
+		err = output_file_explain(-request.write_error, "the output", &error);
+	status = err ? cli_fail(&error) : EXIT_SUCCESS;
 	return options->command ? command_status : status;
 }
 

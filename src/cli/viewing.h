@@ -62,7 +62,6 @@ int view_output_open(struct view_output *output, const struct view_request *requ
 int view_output_close(struct view_output *output, int err, struct error *error);
 void view_output_abandon(struct view_output *output);
 
-/** Select by the words of @arguments, load, and open the output. Returns GO_ON or the exit status.
- */
+/** Select by @arguments, load, and open the output. Returns GO_ON or the exit status. */
 int view_request_begin(struct view_request *request, const struct arguments *arguments,
 		       struct view **view, struct view_output *output);

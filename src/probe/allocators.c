@@ -1,5 +1,6 @@
 #include "src/probe/allocators.h"
 
+#include "base/linux.h"
 #include "base/table.h"
 #include "base/units.h"
 #include "src/probe/operands.h"
@@ -154,8 +155,7 @@ static void add_at_exits(struct site_finder *finder, u32 number, struct program 
 				     program, exit->address);
 }
 
-/* The kernel's return probe costs less, and is safe on a function that neither throws nor switches
- * stacks. */
+/* The kernel's return probe costs less, and is safe unless a function throws or switches stacks. */
 static void add_with_trampoline(struct site_finder *finder, u32 number, struct program *program,
 				const struct entry *entry)
 {
@@ -173,7 +173,8 @@ static bool add_entry(struct allocators *allocators, struct site_finder *finder,
 {
 	const struct signature *signature = entry->signature;
 	AUTO_VECTOR function_exit_vector exits = { 0 };
-	bool needs_exits = signature->may_throw || signature->is_named;
+	bool needs_exits = signature->may_throw || signature->is_named ||
+			   linux_return_probes_may_kill(linux_version());
 
 	if (!signature->arguments[ALLOCATION_SIZE]) {
 		if (allocators->follows_frees)

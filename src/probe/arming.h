@@ -27,16 +27,14 @@ struct arming {
 	TABLE(struct armed_process) processes;
 };
 
-/** With a @tracefs that is not negative, probes in user space can be added; then call it before
- * starting threads. */
+/** Probes in user space need a @tracefs, or else pass -1. Call before starting threads. */
 int arming_init(struct arming *arming, int tracefs, struct error *error);
 void arming_deinit(struct arming *arming);
 
 /** Set up @sites. Those in the kernel fire from now on, and the others once they are armed. */
 int arming_add(struct arming *arming, const site_vector *sites, struct error *error);
 
-/** Arm all of them in @pids, and in what those create; or with NULL, everywhere. Can be repeated.
- */
+/** Arm them all in @pids and what those create, or with NULL, everywhere. Can be repeated. */
 int arming_arm(struct arming *arming, const id_vector *pids, struct error *error);
 
 /** Take the breakpoints out again. */

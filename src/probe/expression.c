@@ -158,7 +158,7 @@ static int parse_argument(struct scanner *scanner, u32 *ret)
 {
 	const struct probe *probe = scanner->probe;
 	const char *start = scanner->at;
-	AUTO_FREE char *name = must_have(strndup(start, strspn(start, NAME_CHARACTERS)));
+	AUTO_FREE char *name = string_copy_start(start, strspn(start, NAME_CHARACTERS));
 	const char *digits = string_after(name, "arg");
 	u64 number =
 		digits && !digits[strspn(digits, "0123456789")] ? strtoull(digits, NULL, 10) : 0;
@@ -217,7 +217,7 @@ static int parse_name(struct scanner *scanner, u32 *ret)
 	    !(scanner_accept(scanner, "args->") || scanner_accept(scanner, "args.")))
 		return parse_argument(scanner, ret);
 
-	char *field = must_have(strndup(scanner->at, strspn(scanner->at, NAME_CHARACTERS)));
+	char *field = string_copy_start(scanner->at, strspn(scanner->at, NAME_CHARACTERS));
 	start = scanner->at;
 	scanner->at += strlen(field);
 	return add_input(scanner, (struct probe_input){ INPUT_FIELD, .field = field }, start, ret);

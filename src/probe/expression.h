@@ -19,8 +19,7 @@ int scanner_fail(const struct scanner *scanner, const char *problem);
 /** Read a string in double quotes. The caller frees it. */
 int scanner_string(struct scanner *scanner, char **ret);
 
-/** Read a type and the ')' after it. Returns its size, negative if it is signed, or 0 if there is
- * none. */
+/** Read a type and the ')' after it. Returns its size, negative if signed, or 0 for no type. */
 int scanner_type(struct scanner *scanner);
 
 int expression_parse(struct scanner *scanner, u32 *ret);

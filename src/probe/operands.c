@@ -32,7 +32,7 @@ int operand_of_usdt(const char *arguments, u32 number, struct program *program, 
 {
 	u32 skipped;
 	const char *start = skip_operands(arguments, number, &skipped);
-	AUTO_FREE char *text = must_have(strndup(start, operand_length(start)));
+	AUTO_FREE char *text = string_copy_start(start, operand_length(start));
 	char *rest;
 	long size =
 		strtol(text, &rest, 10); // negative if it is signed, and followed by 'f' for a real

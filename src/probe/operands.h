@@ -1,5 +1,4 @@
-/* Where the arguments of functions and of USDT probes are, on the CPU that opsample was built for.
- */
+/* Where the arguments of functions and of USDT probes are on this architecture. */
 #pragma once
 
 #include "src/probe/programs.h"
@@ -17,8 +16,7 @@ struct bpf_value operand_of_result(void);
  */
 bool operand_parse(const char *text, struct program *program, u64 address, struct bpf_value *value);
 
-/** The same for number @number of a USDT probe's @arguments. -ENOENT if there are fewer, or
- * -ENOTSUP. */
+/** The same for one of a USDT probe's @arguments. -ENOENT if there are fewer, or -ENOTSUP. */
 int operand_of_usdt(const char *arguments, u32 number, struct program *program, u64 address,
 		    struct bpf_value *ret);
 u32 operand_count(const char *arguments);

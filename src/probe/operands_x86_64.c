@@ -74,7 +74,7 @@ static bool take_displacement(const char **at, struct program *program, u64 addr
 {
 	while (**at && **at != '(') {
 		const char *term = *at + (**at == '+');
-		AUTO_FREE char *symbol = must_have(strndup(term, strspn(term, SYMBOL_CHARACTERS)));
+		AUTO_FREE char *symbol = string_copy_start(term, strspn(term, SYMBOL_CHARACTERS));
 		char *end = (char *)term + strlen(symbol);
 		u64 value;
 

@@ -20,8 +20,7 @@ struct probe_hit {
 struct tracing_output {
 	void *context;
 
-	/** Of a record that may be the target's: its process, or NULL if it is not to be recorded.
-	 */
+	/** The process of @record, or NULL if it is not to be recorded. */
 	struct live_process *(*process_of)(void *context, const struct record *record);
 	void (*sample)(void *context, u64 time, u32 event, struct sample *sample);
 	void (*release)(void *context, u64 time, u64 allocation);

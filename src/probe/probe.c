@@ -57,7 +57,7 @@ static char *take_part(struct scanner *scanner, const char *end)
 	if (!colon)
 		return NULL;
 	scanner->at = colon + 1;
-	return must_have(strndup(start, colon - start));
+	return string_copy_start(start, colon - start);
 }
 
 /* KIND:LIBRARY:NAME, or as in bcc, LIBRARY:FUNCTION or a bare function of the kernel. */
@@ -88,7 +88,7 @@ static int parse_place(struct scanner *scanner)
 	scanner->at = has_kind ? colon + 1 : start;
 	probe->library = take_part(scanner, end) ?: string_copy("");
 	probe->provider = probe->kind == PROBE_USDT ? take_part(scanner, end) : NULL;
-	probe->name = must_have(strndup(scanner->at, end - scanner->at));
+	probe->name = string_copy_start(scanner->at, end - scanner->at);
 	if (!*probe->name)
 		return scanner_fail(scanner, "the name is missing, as in p:c:malloc");
 	scanner->at = end;
@@ -101,7 +101,7 @@ static void parse_signature(struct scanner *scanner)
 	const char *start = scanner->at + 1;
 	size_t length = *scanner->at == '(' ? strcspn(start, "()<>=!&|\"") : 0;
 	SCOPED(string_list) string_list declarations = { 0 };
-	AUTO_FREE char *list = must_have(strndup(start - !length, length));
+	AUTO_FREE char *list = string_copy_start(start - !length, length);
 
 	if (!length || start[length] != ')' || !strpbrk(list, " *") ||
 	    scanner->probe->kind > PROBE_RETURN)

@@ -1,6 +1,6 @@
 #include "src/probe/probing.h"
 
-#include "base/units.h"
+#include "base/clock.h"
 #include "events/tracefs.h"
 
 static bool has_probes_in_programs(const struct tracing_options *options)

@@ -1,5 +1,4 @@
-/* The probes of a run: finds their places, arms them in the target, and keeps their cost in bounds.
- */
+/* The probes of a run: finds their places, arms them, and keeps their cost in bounds. */
 #pragma once
 
 #include "src/probe/allocators.h"
@@ -33,8 +32,7 @@ void probing_deinit(struct probing *probing);
 int probing_prepare(struct probing *probing, struct bpf_walker *bpf, const char *const *command,
 		    const id_vector *pids, struct error *error);
 
-/** Arm them in @pids, which are all the target's processes; with NULL, in everybody's. Hits count
- * from now on. */
+/** Arm them in the target's processes, or with NULL, in everybody's. Hits count from now on. */
 int probing_start(struct probing *probing, const id_vector *pids, struct error *error);
 
 /** The target's processes are now @pids. */

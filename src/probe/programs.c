@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 
 #include "base/child.h"
+#include "base/clock.h"
 #include "base/file.h"
-#include "base/units.h"
 #include "src/resolve/opener.h"
 #include "src/resolve/procfs.h"
 #include "symbolize/debug_file.h"
@@ -225,8 +225,7 @@ void programs_add_command(struct programs *programs, const char *const *command)
 {
 	SCOPED(string_list) string_list words = { 0 };
 
-	// So that "env LD_PRELOAD=... PROGRAM" and "sh -c PROGRAM" are probed from their first call
-	// too.
+	// So "env LD_PRELOAD=... PROGRAM" and "sh -c PROGRAM" are probed from the first call too.
 	vector_push(&words, string_copy(*command));
 	add_interpreter(&words, *command);
 	while (*++command)
@@ -282,8 +281,8 @@ int programs_find(struct programs *programs, const char *name, struct program **
 			    "%s is no ELF program or library; for a script, name its interpreter",
 			    name);
 	return fail(error, -ENOENT,
-		    "no library or program is called %s, in the target or on this system; give its "
-		    "path",
+		    "no library or program is called %s, in the target or on this system; "
+		    "give its path",
 		    name);
 }
 

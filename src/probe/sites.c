@@ -4,6 +4,7 @@
 #include <gnu/lib-names.h>
 
 #include "base/file.h"
+#include "base/spelling.h"
 #include "events/tracefs.h"
 #include "src/probe/operands.h"
 #include "symbolize/demangle.h"
@@ -99,12 +100,12 @@ int sites_find_function(struct program *program, const char *name, address_vecto
 	if (ret->count)
 		return 0;
 
-	program_each_function(program, offer_function, &search.near);
 	if (search.is_indirect)
 		return fail(error, -ENOTSUP,
 			    "%s in %s only chooses among several functions when it is loaded; "
-			    "probe the one that a profile shows, such as %s",
-			    name, program->path, near_matches_text(&search.near));
+			    "probe the one that a profile shows",
+			    name, program->path);
+	program_each_function(program, offer_function, &search.near);
 	return fail(error, -ENOENT,
 		    "%s has no function %s; the nearest are %s (a static one needs the debug "
 		    "symbols, and an inlined one cannot be probed)",
@@ -361,7 +362,7 @@ void sites_list_kernel_functions(string_list *ret)
 
 		if (type && (string_after(type, " t ") || string_after(type, " T ")) &&
 		    !string_after(type + 3, "__pfx_"))
-			vector_push(ret, must_have(strndup(type + 3, strcspn(type + 3, "\t"))));
+			vector_push(ret, string_copy_start(type + 3, strcspn(type + 3, "\t")));
 	}
 }
 

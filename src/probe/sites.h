@@ -1,5 +1,4 @@
-/* From what the user asked for to places in files and in the kernel, and what BPF is to do there.
- */
+/* From a probe's spec to places in files and in the kernel, and what BPF is to do there. */
 #pragma once
 
 #include "events/uprobes.h"

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/uio.h>
 
-#include "base/units.h"
+#include "base/clock.h"
 #include "src/unwind/arch.h"
 #include "symbolize/demangle.h"
 
@@ -64,8 +64,7 @@ static void emit(struct tracing *tracing, u64 time, u32 event, struct sample sam
 		tracing->output.sample(tracing->output.context, time, event, &sample);
 }
 
-/* The C++ library's operators are a part of the allocator, whose caller is the place that is meant.
- */
+/* The C++ library's operators count as the allocator: their caller is the place that is meant. */
 static u32 without_operators(const struct profile *profile, u32 stack)
 {
 	while (profile->stacks.rows[stack].caller &&
@@ -127,8 +126,7 @@ static char *name_address(void *context, u64 address, bool is_kernel)
 	return string_format("%s+0x%" PRIx64, plain, profile->locations.rows[location].offset);
 }
 
-/* BPF cannot read a page that was never touched, and so a constant there is still as in its file.
- */
+/* BPF cannot read a page that was never touched. A constant there is still as in its file. */
 static char *read_constant(const struct space *space, u64 address)
 {
 	vector_each(mapping, &space->mappings) {

@@ -56,8 +56,7 @@ static void list_groups(const char *folder, string_list *ret)
 		fts_close(tree);
 }
 
-/* A container's groups all have its ID; the outermost comes first. Its monitor's is not the
- * container. */
+/* A container's groups all have its ID, and so has its monitor's. The outermost comes first. */
 static int open_by_name(struct cgroup *cgroup, const char *name, const char *mount,
 			struct error *error)
 {

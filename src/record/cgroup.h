@@ -10,8 +10,7 @@ struct cgroup {
 	bool is_version_2;
 };
 
-/** @name is the group's folder, its path as /proc/PID/cgroup shows it, a unit or a container's ID.
- */
+/** @name is the group's folder, its path in /proc/PID/cgroup, a unit or a container's ID. */
 int cgroup_init(struct cgroup *cgroup, const char *name, struct error *error);
 void cgroup_deinit(struct cgroup *cgroup);
 

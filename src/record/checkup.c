@@ -90,7 +90,8 @@ static void check_bpf(findings *list)
 		     "sudo opsample ...");
 	else if (bpf_walker_create(&config, &walker, &error))
 		find(list, "BPF walker", string_copy(error.text),
-		     "boot Linux 5.17 or later with BTF, and build with ./configure --with-libbpf");
+		     "boot Linux 6.1.36 or later with BTF, and build with ./configure "
+		     "--with-libbpf");
 	else
 		find(list, "BPF walker", string_copy("loads"), NULL);
 	bpf_walker_destroy(walker);

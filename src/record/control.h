@@ -35,8 +35,7 @@ void control_deinit(struct control *control);
 /** The next order, without waiting. @client gets the descriptor to answer on. */
 enum order control_next(const struct control *control, int *client);
 
-/** Answer and close *@client, unless it is negative. @text is the error, or with success, what to
- * print. */
+/** Answer and close *@client, unless it is negative. @text is the error, or what to print. */
 void control_answer(int *client, bool is_success, const char *text);
 
 /** Wait for such an answer. The caller frees *@ret. */

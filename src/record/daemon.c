@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/child.h"
-#include "base/units.h"
+#include "base/clock.h"
 #include "src/resolve/procfs.h"
 
 #define RETRY_INTERVAL (2 * SECOND)
@@ -246,7 +246,7 @@ static int serve(struct daemon *daemon, struct error *error)
 		enum order order = daemon->order;
 		daemon->order = ORDER_NONE;
 		if (order == ORDER_START || order == ORDER_STOP)
-			return order == ORDER_START;
+			return order == ORDER_START ? DAEMON_HAS_NEW_SETTINGS : 0;
 		carry_out(daemon, order);
 	}
 }

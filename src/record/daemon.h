@@ -38,8 +38,9 @@ struct daemon {
 	u32 push_failures;
 };
 
-/** Returns 1 when the settings are to be read anew and this called again, 0 at the end, or an error
- * if it never began. */
+#define DAEMON_HAS_NEW_SETTINGS 1
+
+/** Returns 0 at the end, an error if it never began, or the above, to be called again with them. */
 int daemon_run(struct daemon *daemon, const struct daemon_settings *settings, struct error *error);
 void daemon_deinit(struct daemon *daemon);
 

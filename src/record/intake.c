@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "base/units.h"
+#include "base/clock.h"
 
 #define FLUSH_INTERVAL (900 * MILLISECOND) // with the wait for the next tick, a second
 #define RECORDS_PER_STEP 1024

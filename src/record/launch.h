@@ -16,8 +16,7 @@ struct launch {
 	int status; // as a shell would give it
 };
 
-/** Call before changing signals, limits or descriptors, or starting threads: none of it is passed
- * on. */
+/** Call before changing signals, limits or descriptors, or starting threads. */
 int launch_init(struct launch *launch, const char **command, bool as_caller, struct error *error);
 
 /** A command that was never released ends without running. */

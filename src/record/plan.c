@@ -1,10 +1,14 @@
 #include "src/record/plan.h"
 
+#include "base/file.h"
 #include "events/catalog.h"
 #include "events/refusal.h"
 
 // The kernel's default for perf_event_max_sample_rate, and as fast as its timer goes.
 #define USUAL_MAX_RATE 100000
+
+// AMD's precise sampling takes no other periods.
+#define IBS_PERIOD_STEP 16
 
 // Enough for the frames that a chain of frame pointers misses at its start.
 #define FP_STACK_SIZE 1024
@@ -84,6 +88,8 @@ static int fit_events(struct plan *plan, const struct record_options *options,
 		if (spec->type == EVENT_TYPE_OWN)
 			continue;
 		event_spec_set_period(spec, frequency, plan->cpu_hz);
+		if (spec->precision && catalog_vendor() == VENDOR_AMD)
+			spec->period = roundup(spec->period, IBS_PERIOD_STEP);
 
 		int err = fit_modes(plan, options, spec, error)
 				  ?: check_rate(plan, spec, max_rate, notes, error);
@@ -108,6 +114,8 @@ int plan_init(struct plan *plan, const struct record_options *options, const str
 {
 	int err = machine_try_perf();
 
+	if (err == -EINVAL || err == -E2BIG)
+		return fail(error, err, "this kernel is too old; recording takes Linux 5.1");
 	if (tracing_flag(&options->tracing) && !machine_allows_bpf())
 		return fail(error, -EPERM,
 			    "%s takes root, as it runs in BPF; use sudo, or without it, sample CPU "
@@ -115,6 +123,10 @@ int plan_init(struct plan *plan, const struct record_options *options, const str
 			    tracing_flag(&options->tracing));
 	if (err)
 		return refusal_explain(err, NULL, 0, error);
+	if (!file_can_open_in_root())
+		note(notes,
+		     "JIT code and files in containers may lack names, as openat2() fails here; "
+		     "it takes Linux 5.6, and no sandbox that forbids it");
 	*plan = (struct plan){ .cpu_hz = machine_cpu_hz(), .has_kernel = machine_allows_kernel() };
 	choose_walker(plan, options);
 

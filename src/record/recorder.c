@@ -2,7 +2,7 @@
 
 #include <signal.h>
 
-#include "base/units.h"
+#include "base/clock.h"
 #include "src/record/intake.h"
 #include "src/record/launch.h"
 #include "src/record/signals.h"

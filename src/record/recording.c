@@ -4,7 +4,7 @@
 #include <sys/utsname.h>
 
 #include "base/caller.h"
-#include "base/units.h"
+#include "base/clock.h"
 #include "config.h"
 #include "profile/chunk.h"
 #include "profile/session.h"

@@ -42,8 +42,7 @@ int recording_finish(struct recording *recording, u64 time, struct error *error)
 
 bool recording_needs_new_segment(const struct recording *recording);
 
-/** End this segment and go on in another. The profile is cleared; @old gets it, for the caller to
- * free. */
+/** End this segment and go on in another. @old gets the profile, for the caller to free. */
 int recording_next_segment(struct recording *recording, u64 time, struct profile *old,
 			   struct error *error);
 

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "base/units.h"
+#include "base/clock.h"
 
 // Each file repeats the names and stacks that it uses, and a view reads whole files.
 #define LONGEST_FILE (1800 * SECOND)

@@ -1,7 +1,7 @@
 #include "src/record/source.h"
 
+#include "base/clock.h"
 #include "base/file.h"
-#include "base/units.h"
 #include "src/unwind/arch.h"
 
 #define MIN_SEARCH_INTERVAL (50 * MILLISECOND)

@@ -1,7 +1,7 @@
 #include "src/record/target.h"
 
+#include "base/clock.h"
 #include "base/table.h"
-#include "base/units.h"
 #include "src/resolve/procfs.h"
 
 #define MAX_ANCESTORS 1024 // a listing is not atomic, so reused PIDs could form a loop

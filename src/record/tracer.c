@@ -1,6 +1,6 @@
 #include "src/record/tracer.h"
 
-#include "base/units.h"
+#include "base/clock.h"
 
 #define FOLLOW_INTERVAL (250 * MILLISECOND)
 

@@ -1,5 +1,4 @@
-/* A run's probes and waits, from start to end. In a run that has none, these functions do nothing.
- */
+/* A run's probes and waits, from start to end. Where it has none, these functions do nothing. */
 #pragma once
 
 #include "src/probe/tracing.h"

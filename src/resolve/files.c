@@ -3,8 +3,8 @@
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
+#include "base/clock.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "symbolize/elf_symbols.h"
 
 #define MAX_UNREADABLE_NOTES 5

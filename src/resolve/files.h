@@ -23,8 +23,7 @@ struct files_budget {
 /** Long enough for the next of many short processes. */
 #define FILES_USUAL_BUDGET ((struct files_budget){ 128 * MIB, 3 * SECOND })
 
-/** For a daemon: long enough for what runs every minute, which it would otherwise read each time.
- */
+/** For a daemon: long enough that a program that runs every minute is not read each time. */
 #define FILES_FRUGAL_BUDGET ((struct files_budget){ 16 * MIB, 90 * SECOND })
 
 struct mapped_file {

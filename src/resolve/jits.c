@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "src/resolve/jvm.h"
 
 #define READ_SIZE (2 * JIT_MAX_LINE)
@@ -158,8 +158,7 @@ static void read_mapping(void *context, const struct mmap_record *mapping)
 	take_mapping(reader->jits, reader->jit, mapping->path);
 }
 
-/* Returns whether there was anything new. Whatever a file holds, reading it gets only so much time.
- */
+/* Returns whether there was anything new. However large the file, reading it has a time limit. */
 static bool read_file(struct jit_process *jit, struct jit_file *file, u64 start)
 {
 	struct stat status;

@@ -36,8 +36,7 @@ void jits_name_later(struct jits *jits, const struct live_process *process, u32 
 /** The profile was cleared. */
 void jits_forget(struct jits *jits);
 
-/** Give late names, ask JVMs where that is due, and let go of the processes that @tasks has lost.
- */
+/** Give late names, ask JVMs where that is due, and forget the processes that have ended. */
 void jits_sweep(struct jits *jits, struct tasks *tasks, u64 now);
 
 /** The same at the end of a run, waiting for the answers. */

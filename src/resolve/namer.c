@@ -1,6 +1,6 @@
 #include "src/resolve/namer.h"
 
-#include "base/units.h"
+#include "base/clock.h"
 #include "src/unwind/frame.h"
 
 #define CACHE_BITS 14

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/clock.h"
 #include "base/file.h"
-#include "base/units.h"
 #include "src/resolve/procfs.h"
 #include "symbolize/debug_file.h"
 
@@ -39,8 +39,7 @@ static bool is_same_inode(int fd, const struct stat *status, const struct mmap_r
 	long generation = 0;
 
 	fstatfs(fd, &file_system);
-	// The kernel reports the inode under an overlay, and stat() the one that the overlay made
-	// up.
+	// The kernel reports the inode under an overlay, and stat() the overlay's own.
 	if (file_system.f_type == OVERLAYFS_SUPER_MAGIC)
 		return status->st_ino == mapping->inode ||
 		       (route != ROUTE_OTHER_ROOT && has_path(fd, mapping->path));

@@ -125,7 +125,7 @@ char *procfs_title(u32 pid)
 		title[i] = title[i] ?: ' ';
 	while (size > 0 && title[size - 1] == ' ')
 		size--;
-	return size > 0 ? must_have(strndup(title, size)) : NULL;
+	return size > 0 ? string_copy_start(title, size) : NULL;
 }
 
 char *procfs_cgroup(u32 pid)
@@ -133,8 +133,7 @@ char *procfs_cgroup(u32 pid)
 	AUTO_FREE char *text = kernel_file_text("/proc/%u/cgroup", pid);
 	const char *unified = NULL;
 
-	// Where perf_event is still a controller of version 1, that is the tree that --cgroup
-	// means.
+	// Where perf_event is a controller of version 1, --cgroup means that tree.
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
 		strsep(&line, ":");
 

@@ -1,6 +1,6 @@
 #include "src/resolve/resolver.h"
 
-#include "base/units.h"
+#include "base/clock.h"
 #include "src/resolve/namer.h"
 #include "src/resolve/publisher.h"
 #include "src/resolve/runtimes.h"

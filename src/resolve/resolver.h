@@ -44,8 +44,7 @@ u32 resolver_kernel_stack(struct resolver *resolver, struct addresses chain);
 /** The location of @address in @process, or with NULL, in the kernel. */
 u32 resolver_locate(struct resolver *resolver, const struct live_process *process, u64 address);
 
-/** Give the BPF walker all that it may need for @process now, rather than after its first copies.
- */
+/** Give the BPF walker all that it may need for @process now, not after its first copies. */
 void resolver_prime(struct resolver *resolver, struct live_process *process, u64 time);
 
 /** The profile was cleared, so no id from before is valid. */

@@ -1,9 +1,7 @@
-/* What a user has to know of a language's runtime: the flag that it needs, or what cannot be shown.
- */
+/* What a user has to know of a runtime: the flag that it needs, or what cannot be shown. */
 #pragma once
 
 #include "src/resolve/tasks.h"
 
-/** Tell @notes of @process, unless @told, which starts as 0, says that its runtime has had its
- * turn. */
+/** Tell @notes of the runtime of @process, once for each runtime. @told starts as 0. */
 void runtimes_advise(const struct live_process *process, u32 *told, const struct notes *notes);

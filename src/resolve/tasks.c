@@ -2,7 +2,7 @@
 
 #include <signal.h>
 
-#include "base/units.h"
+#include "base/clock.h"
 
 // An exiting task goes on running for a while after the kernel reports its exit.
 #define LINGER_TIME SECOND
@@ -149,9 +149,8 @@ static void take_snapshot(struct tasks *tasks, struct live_process *process)
 	if (err == -EACCES && !tasks->has_noted_hidden_maps) {
 		tasks->has_noted_hidden_maps = true;
 		note(tasks->notes,
-		     "cannot read the mappings of process %u, so its code has no names; run as "
-		     "root, "
-		     "or with CAP_SYS_PTRACE",
+		     "cannot read the mappings of process %u, so its code has no names; "
+		     "run as root, or with CAP_SYS_PTRACE",
 		     process->pid);
 	}
 	if (!process->snapshot->mappings.count ||

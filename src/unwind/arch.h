@@ -38,7 +38,6 @@ enum call_kind {
 /** What kind of call ends at @address of @binary. A direct one sets @target. */
 enum call_kind arch_call_before(const struct binary *binary, u64 address, u64 *target);
 
-/** From the words of struct pt_regs to the registers of a sample. Returns whether they are 32-bit.
- */
+/** From the words of struct pt_regs to a sample's registers. Returns whether they are 32-bit. */
 bool arch_sample_saved(const u64 *saved, u64 *ret);
 u64 arch_saved_sp(const u64 *saved);

@@ -8,6 +8,7 @@
 
 #include "base/embed.h"
 #include "base/file.h"
+#include "base/linux.h"
 #include "src/unwind/arch.h"
 
 #define FIRST_PID_NAMESPACE 0xeffffffc
@@ -29,8 +30,15 @@ static const char *const program_names[PROGRAM_COUNT] = {
 
 const char *bpf_walker_obstacle(void)
 {
+	AUTO_FREE char *lockdown = kernel_file_text("/sys/kernel/security/lockdown");
+
 	if (access("/sys/kernel/btf/vmlinux", F_OK))
 		return "needs a kernel with BTF (CONFIG_DEBUG_INFO_BTF)";
+	if (linux_may_freeze_on_user_reads(linux_version()))
+		return "could freeze this kernel, through a fault that Linux 6.1.36 and 6.3.10 "
+		       "mend";
+	if (lockdown && strstr(lockdown, "[confidentiality]"))
+		return "cannot read the kernel's memory under lockdown=confidentiality";
 	return NULL;
 }
 

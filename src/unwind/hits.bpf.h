@@ -74,8 +74,7 @@ static __always_inline __u64 used_stack(struct task_struct *task, __u64 sp)
 	return span < MAX_STACK_SPAN ? (span + ABOVE_STACK_TOP) & ~7ULL : MAX_STACK_SPAN;
 }
 
-/* Only what is in use, as a hot probe makes many copies before user space has supplied the tables.
- */
+/* Only what is in use, as a hot probe makes many copies before the tables arrive. */
 __noinline int copy_stack(__u32 slot)
 {
 	struct scratch *work = element(&scratches, slot);

@@ -121,8 +121,7 @@ __noinline __u64 read_value(__u32 site_number, __u32 index, __u64 frame)
 				: word;
 }
 
-/* Add the text that value number @index points to. It follows a byte that says whether it could be
- * read. */
+/* Add the text that value @index points to, after a byte that says whether it could be read. */
 __noinline int add_string(__u32 slot, __u32 index, int may_be_kernel)
 {
 	struct scratch *work = element(&scratches, slot);
@@ -195,8 +194,7 @@ static __always_inline void send_probe_hit(void *context, __u32 number, const st
 
 #define saved_register(frame, name) kernel_word((frame) + (__u64)&name((struct saved_registers *)0))
 
-/* The stack pointer as it was at the entry of the function that this site is in or has just left.
- */
+/* The stack pointer at the entry of the function that this site is in or has just left. */
 static __always_inline __u64 entry_sp(const struct bpf_site *site, __u64 frame)
 {
 	return saved_register(frame, SAVED_SP) -

@@ -1,5 +1,4 @@
-/* The programs that tell when the target's threads stop, are woken and run. A part of walker.bpf.c.
- */
+/* Tells when the target's threads stop, are woken and run. A part of walker.bpf.c. */
 #pragma once
 
 #include "src/unwind/hits.bpf.h"

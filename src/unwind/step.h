@@ -79,8 +79,7 @@ STEP_FUNCTION enum walk_end find_cfa(const struct frame *frame, const struct unw
 	if (!frame_get(frame, rule->cfa_register, &base)) {
 		if (CALL_PUSHES_RETURN || rule->cfa_register != REGISTER_SP)
 			return WALK_NO_RULE;
-		// A step by frame pointer could only guess at the stack pointer. A record settles
-		// it.
+		// A step by frame pointer guessed the stack pointer. A record settles it.
 		if (rule->saved_kind[SAVED_FP] == SAVED_AT_CFA &&
 		    frame_get(frame, REGISTER_FP, &record)) {
 			*cfa = record - rule->saved_offset[SAVED_FP];

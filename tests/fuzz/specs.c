@@ -11,7 +11,7 @@ static char *name_address(UNUSED void *context, UNUSED u64 address, UNUSED bool 
 
 int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
 {
-	AUTO_FREE char *text = strndup((const char *)bytes, size);
+	AUTO_FREE char *text = string_copy_start((const char *)bytes, size);
 	SCOPED(probe_vector) probe_vector probes = { 0 };
 	SCOPED(selection) struct selection selection = { 0 };
 	struct probe_values values = { .numbers = { INT64_MIN, -1, 0, 64 },

@@ -4,7 +4,7 @@
 
 int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
 {
-	AUTO_FREE char *text = strndup((const char *)bytes, size);
+	AUTO_FREE char *text = string_copy_start((const char *)bytes, size);
 	u32 count = operand_count(text);
 	struct bpf_value value;
 

@@ -7,11 +7,7 @@
 #include "src/resolve/replay.h"
 #include "tests/fuzz/fuzz.h"
 
-static int import(struct input *input, UNUSED const struct view_options *options,
-		  const struct sink *sink, struct error *error)
-{
-	return perf_data_is(input) ? replay_perf_data(input, NULL, sink, error) : 1;
-}
+static const struct importer perf_importer = { perf_data_is, replay_perf_data };
 
 static void write_tables(FILE *out, const struct view_options *options)
 {
@@ -59,12 +55,12 @@ void fuzz_views(const u8 *bytes, size_t size)
 	AUTO_CLOSE int fd = file_from_memory(bytes, size);
 	AUTO_FREE char *path = string_format("/proc/self/fd/%d", fd);
 	struct view_options options = { .inputs = { .items = &path, .count = 1 },
-					.import = import,
+					.importer = &perf_importer,
 					.split = SPLIT_COMM };
 
 	out = out ?: fopen("/dev/null", "we");
 	write_tables(out, &options);
 	options.is_single_column = options.keeps_wakers = true;
-	options.merged = BY_CPU | BY_TID | BY_TGID;
+	options.merged = BY_PLACE;
 	write_stacks(out, &options);
 }

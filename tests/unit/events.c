@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/file.h"
-#include "base/units.h"
 #include "events/sampler.h"
 #include "events/stream.h"
 

@@ -1,7 +1,7 @@
 #include "tests/unit/test.h"
 
+#include "base/clock.h"
 #include "base/file.h"
-#include "base/units.h"
 #include "src/resolve/procfs.h"
 #include "src/resolve/space.h"
 

@@ -1,14 +1,8 @@
-#include "src/cli/viewing.h"
-
-#include <signal.h>
-#include <sys/stat.h>
-
+/* The flags and the profile specification of a view. */
 #include "base/units.h"
 #include "events/event_spec.h"
-#include "events/perf_data.h"
-#include "profile/series.h"
 #include "profile/session.h"
-#include "src/resolve/replay.h"
+#include "src/cli/viewing.h"
 
 enum {
 	KEY_SESSION_DIR = FIRST_VIEW_KEY,
@@ -83,24 +77,22 @@ void view_request_cleanup(void *request)
 	view_request_deinit(request);
 }
 
-int view_request_refuse_terminal(const struct view_request *request, const struct command *command,
-				 const char *example)
-{
-	if (request->output_path || !isatty(STDOUT_FILENO))
-		return GO_ON;
-	return cli_usage(command, "this is no use on a terminal; write it to a file with -o %s",
-			 example);
-}
-
 /* A comma inside brackets belongs to a C++ name. opreport's "\," works too. */
 static void split_symbols(string_list *names, const char *list)
 {
 	AUTO_FREE char *marked = string_copy(list);
+	const char *operator_end = list;
 	char *to = marked;
 	int depth = 0;
 
 	for (; *list; list++) {
-		depth += (*list == '(' || *list == '<') - (depth && (*list == ')' || *list == '>'));
+		const char *symbol = string_after(list, "operator");
+
+		if (symbol)
+			operator_end = symbol + strspn(symbol, "<>=-");
+		if (list >= operator_end)
+			depth += (*list == '(' || *list == '<') -
+				 (depth && (*list == ')' || *list == '>'));
 		if (string_after(list, "\\,"))
 			*to++ = *++list;
 		else
@@ -198,10 +190,7 @@ int view_request_take_flag(void *context, int key, const char *value, struct err
 	case KEY_WEIGHT:
 		return take_choice(view, key, value, error);
 	case KEY_TOP:
-		if (parse_number(value, &request->report.top) || !request->report.top)
-			return fail(error, -EINVAL, "--top takes a number from 1 up, not '%s'",
-				    value);
-		return 0;
+		return cli_parse_count("--top", value, UINT32_MAX, &request->report.top, error);
 	case 'V':
 		return set_verbose(request, value, error);
 	case 't':
@@ -263,192 +252,19 @@ int view_request_select(struct view_request *request, const struct command *comm
 					 "write --data %s",
 					 words[i]);
 		if (words[i][0] == '{' || string_ends_with(words[i], "}"))
-			return cli_usage(command, "braces are for 'opsample report --symbols { OLD "
-						  "} { NEW }', each a word by itself");
+			return cli_usage(
+				command,
+				"braces are for 'opsample report --symbols { OLD } { NEW }', "
+				"each a word by itself");
 		if (selection_add(&request->view.selection, words[i], &error))
 			return cli_usage(command, "%s", error.text);
 	}
 	add_recorded_spellings(&request->view.selection);
+	if (request->report.top && !command->takes_top)
+		cli_say("%s has no list for --top to cut, so it shows all", command->name);
 	if (request->view.own_binary_only && request->report.merges_libraries)
 		return cli_usage(
 			command,
 			"--exclude-dependent and --merge lib contradict each other; drop one");
 	return GO_ON;
-}
-
-static char *session_path(const struct view_request *request, const char *name)
-{
-	struct stat status;
-
-	if (name[0] != '.' && name[0] != '/')
-		return string_format("%s/%s" SESSION_SUFFIX,
-				     request->session_dir ?: SESSION_DEFAULT_DIR, name);
-	if (stat(name, &status) == 0 && S_ISDIR(status.st_mode))
-		return string_format("%s/" SESSION_CURRENT SESSION_SUFFIX, name);
-	return string_copy(name);
-}
-
-/* Without a recording of the usual name, those of a daemon: in the folder that was named, or in its
- * own. */
-static int add_current(struct view_request *request, struct error *error)
-{
-	const struct selection *selection = &request->view.selection;
-	AUTO_FREE char *current = session_path(request, SESSION_CURRENT);
-	AUTO_FREE char *usual = series_default_folder();
-	const char *folder = request->session_dir ?: usual;
-	SCOPED(series) series files = { 0 };
-
-	if (access(current, F_OK) && errno == ENOENT && series_list(folder, &files) == -EACCES)
-		return fail(error, -EACCES,
-			    "there is no recording at %s, and %s is for the daemon's owner alone; "
-			    "use sudo",
-			    current, folder);
-	if (!files.count) {
-		vector_push(&request->view.inputs, TAKE(current));
-		return 0;
-	}
-	request->view.is_series = true;
-	series_choose(&files, selection->since, selection->until, &request->view.inputs);
-	if (!request->view.inputs.count)
-		return fail(error, -ENODATA,
-			    "the daemon's files in %s hold nothing of that time; 'opsample daemon "
-			    "status' shows since when they last",
-			    folder);
-	return 0;
-}
-
-static int find_inputs(struct view_request *request, struct error *error)
-{
-	const struct selection *selection = &request->view.selection;
-	string_list *inputs = &request->view.inputs;
-
-	vector_each(archive, &selection->archives)
-		vector_push(inputs, string_copy(*archive));
-	vector_each(name, &selection->sessions)
-		if (!string_list_contains(&selection->excluded_sessions, *name))
-			vector_push(inputs, session_path(request, *name));
-	if (!inputs->count && !selection->sessions.count &&
-	    !string_list_contains(&selection->excluded_sessions, SESSION_CURRENT))
-		return add_current(request, error);
-	if (!inputs->count)
-		return fail(
-			error, -ENOENT,
-			"session-exclude: leaves no session to read; name another with session:");
-	return 0;
-}
-
-static void die_of_shrunk_file(UNUSED int number)
-{
-	static const char message[] =
-		"opsample: a file shrank while it was being read; try again\n";
-
-	UNUSED ssize_t written = write(STDERR_FILENO, message, sizeof(message) - 1);
-
-	_exit(EXIT_FAILURE);
-}
-
-static int import(struct input *input, const struct view_options *options, const struct sink *sink,
-		  struct error *error)
-{
-	return perf_data_is(input) ? replay_perf_data(input, options->finder.vmlinux, sink, error)
-				   : 1;
-}
-
-int view_request_load(struct view_request *request, const struct visitor *listener,
-		      struct view **ret)
-{
-	struct error error;
-
-	signal(SIGBUS, die_of_shrunk_file); // libdw and the importers map the files that they read
-	request->view.import = import;
-	if (find_inputs(request, &error) ||
-	    view_create(&request->view, listener, &cli_notes, ret, &error))
-		return cli_fail(&error);
-
-	const struct view *view = *ret;
-	if (!request->is_quiet)
-		statistics_note_losses(&view->statistics, &cli_notes);
-	if (!request->is_quiet && view->statistics.is_estimated)
-		cli_say("the totals are estimates, scaled up from a part of the hits (see "
-			"--max-overhead and --alloc=BYTES)");
-	for (u32 id = 0; !request->is_quiet && id < view->events.count; id++)
-		statistics_note_multiplexing(view_text(view, view->profile.events.rows[id].name),
-					     view->events.items[id].enabled,
-					     view->events.items[id].running, &cli_notes);
-	if (!request->is_verbose)
-		return GO_ON;
-	vector_each(input, &request->view.inputs)
-		cli_say("read %s", *input);
-	cli_say("kept %" PRIu64 " samples, with %u distinct stacks in %u images",
-		view->statistics.samples, view->tallies.count,
-		view->profile.images.count - ID_FIRST);
-	return GO_ON;
-}
-
-static bool is_same_file(const char *a, const char *b)
-{
-	struct stat of_a, of_b;
-
-	return stat(a, &of_a) == 0 && stat(b, &of_b) == 0 && of_a.st_dev == of_b.st_dev &&
-	       of_a.st_ino == of_b.st_ino;
-}
-
-int view_request_protect_inputs(const struct view_request *request)
-{
-	vector_each(input, &request->view.inputs) {
-		if (request->output_path && is_same_file(*input, request->output_path)) {
-			cli_say("%s is the recording being read; write to another file", *input);
-			return EXIT_FAILURE;
-		}
-	}
-	return GO_ON;
-}
-
-int view_output_open(struct view_output *output, const struct view_request *request)
-{
-	const char *path = request->output_path;
-	struct error error;
-	static char buffer[64 * KIB]; // the default is a write for each page
-
-	setvbuf(stdout, buffer, _IOFBF, sizeof(buffer));
-	*output = (struct view_output){ stdout, OUTPUT_FILE_NONE };
-	if (!path || string_equal(path, "-") || string_equal(path, "/dev/stdout"))
-		return GO_ON;
-	if (view_request_protect_inputs(request) != GO_ON)
-		return EXIT_FAILURE;
-	if (output_file_create(&output->file, path, &error)) {
-		output_file_deinit(&output->file);
-		return cli_fail(&error);
-	}
-	output->stream = output_file_stream(&output->file);
-	return GO_ON;
-}
-
-int view_output_close(struct view_output *output, int err, struct error *error)
-{
-	int status = err ? cli_fail(error)
-			 : cli_finish_output(output->stream, output->file.path ?: "the output");
-
-	if (status == EXIT_SUCCESS && output_file_commit(&output->file, NULL, error))
-		status = cli_fail(error);
-	view_output_abandon(output);
-	return status;
-}
-
-void view_output_abandon(struct view_output *output)
-{
-	if (output->stream != stdout)
-		fclose(output->stream);
-	output_file_deinit(&output->file);
-}
-
-int view_request_begin(struct view_request *request, const struct arguments *arguments,
-		       struct view **view, struct view_output *output)
-{
-	int status = view_request_select(request, arguments->command, arguments->words,
-					 arguments->word_count);
-
-	if (status == GO_ON)
-		status = view_request_load(request, NULL, view);
-	return status == GO_ON ? view_output_open(output, request) : status;
 }

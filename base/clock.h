@@ -1,0 +1,22 @@
+/* The time, in nanoseconds. */
+#pragma once
+
+#include <time.h>
+
+#include "base/base.h"
+
+static inline u64 nanoseconds_of(struct timespec time)
+{
+	return time.tv_sec * SECOND + time.tv_nsec;
+}
+
+static inline u64 clock_now(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return nanoseconds_of(now);
+}
+
+/** The clock of perf events and of BPF: CLOCK_MONOTONIC as it is outside any time namespace. */
+u64 monotonic_now(void);

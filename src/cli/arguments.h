@@ -1,0 +1,67 @@
+/* Tables of flags, and the parsing of a command line by them. */
+#pragma once
+
+#include <popt.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+struct command;
+
+/** A flag's key is its letter, or for one without, a number from FIRST_KEY on. */
+#define LETTER_OF(key) (char)((key) < 128 ? (key) : 0)
+#define FLAG(name, key, help)                                              \
+	{                                                                  \
+		name, LETTER_OF(key), POPT_ARG_NONE, NULL, key, help, NULL \
+	}
+#define FLAG_WITH(name, key, value, help)                                     \
+	{                                                                     \
+		name, LETTER_OF(key), POPT_ARG_STRING, NULL, key, help, value \
+	}
+/** One that may be followed by "=VALUE". */
+#define FLAG_MAYBE_WITH(name, key, help)                                             \
+	{                                                                            \
+		name, LETTER_OF(key), POPT_ARG_NONE, NULL, key, help, optional_value \
+	}
+extern const char optional_value[];
+
+#define FLAG_GROUP(title, table)                                                 \
+	{                                                                        \
+		NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)(table), 0, title, NULL \
+	}
+
+enum {
+	KEY_HELP = 128,
+	KEY_USAGE,
+	KEY_VERSION,
+	FIRST_VIEW_KEY,
+	FIRST_RECORDING_KEY = 192,
+	FIRST_PUSH_KEY = 240,
+	FIRST_KEY = 256,
+};
+
+extern const struct poptOption help_flags[];
+
+/** The flag with @key in @flags or their groups, or NULL. */
+const struct poptOption *flags_find(const struct poptOption *flags, int key);
+
+/** A parsed command line. It owns the values that the flag handler is given. */
+struct arguments {
+	const struct command *command;
+	VECTOR(const char *) argv;
+	poptContext popt;
+	string_list values;
+	const char **words; // what is no flag, up to a NULL
+	size_t word_count;
+};
+
+/** Returns 0, or fills @error. @value is NULL for a flag without one. */
+typedef int flag_handler(void *context, int key, const char *value, struct error *error);
+
+/** Returns GO_ON, or the exit status after --help, --version or bad usage. */
+int arguments_parse(struct arguments *arguments, const struct command *command, int argc,
+		    const char **argv, flag_handler *handle, void *context);
+void arguments_deinit(struct arguments *arguments);
+
+/** The command line, with @command in place of its first word. The caller frees it. */
+char *arguments_as_typed(const struct arguments *arguments, const char *command);

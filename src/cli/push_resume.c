@@ -1,0 +1,135 @@
+#include "src/cli/push_resume.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "profile/series.h"
+
+#define SLICE (60 * SECOND)
+#define WRITING_DELAY (3 * SECOND) // after which the daemon has written a sample
+
+/* What has been sent: all before @from, and so many stacks from there to @until. */
+struct mark {
+	int fd;
+	u64 from, until, stacks_done;
+	u64 first_file; // those before it are from before the clock was set back
+};
+
+static void mark_deinit(struct mark *mark)
+{
+	close_fd(&mark->fd);
+}
+
+/* In place and at one length, so that it works on a full disk too. */
+static void save_mark(const struct mark *mark)
+{
+	lseek(mark->fd, 0, SEEK_SET);
+	if (dprintf(mark->fd, "%020" PRIu64 " %020" PRIu64 " %020" PRIu64 " %020" PRIu64 "\n",
+		    mark->from, mark->until, mark->stacks_done, mark->first_file) < 0)
+		cli_say("cannot note what has been sent: %m; it may be sent again");
+}
+
+/* Waits for any other pusher. */
+static int mark_init(struct mark *mark, const char *folder, struct error *error)
+{
+	AUTO_FREE char *path = string_format("%s/pushed", folder);
+	AUTO_VECTOR byte_buffer text = { 0 };
+
+	*mark = (struct mark){ .fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
+					  S_IRUSR | S_IWUSR) };
+	if (mark->fd < 0 || lockf(mark->fd, F_LOCK, 0))
+		return output_file_explain(-errno, path, error);
+	file_read_all(mark->fd, KIB, &text);
+
+	char *at = buffer_text(&text);
+	mark->from = strtoull(at, &at, 10);
+	mark->until = strtoull(at, &at, 10);
+	mark->stacks_done = strtoull(at, &at, 10);
+	mark->first_file = strtoull(at, &at, 10);
+	return 0;
+}
+
+static void move_mark(struct mark *mark, u64 from)
+{
+	*mark = (struct mark){ mark->fd, from, .first_file = mark->first_file };
+}
+
+static void fit_mark(struct mark *mark, const series *files, u64 end)
+{
+	u64 oldest = end - PUSH_SAFE_AGE;
+
+	if (mark->first_file > vector_last(files)->number) // after a reset
+		mark->first_file = 0;
+	if (mark->from > end) {
+		mark->first_file = vector_last(files)->number;
+		move_mark(mark, MIN(vector_last(files)->began, end));
+	}
+	if (mark->from && mark->from < oldest)
+		cli_say("%" PRIu64
+			" s of profiles have grown too old for the server, and are not sent",
+			(oldest - mark->from) / SECOND);
+	if (mark->from < oldest)
+		move_mark(mark, oldest);
+}
+
+static void take_advance(void *context, const struct push_progress *progress)
+{
+	struct mark *mark = context;
+
+	mark->stacks_done = progress->stacks_done;
+	save_mark(mark);
+}
+
+static int push_slice(const struct view_request *request, const struct push_options *push,
+		      series files, struct mark *mark)
+{
+	struct push_progress progress = { mark->from, mark->until - mark->from, mark->stacks_done,
+					  .advanced = take_advance, .context = mark };
+	SCOPED(string_list) string_list paths = { 0 };
+	struct view_options options = request->view;
+	AUTO(view) struct view *view = NULL;
+	struct error error;
+
+	while (files.count && files.items[0].number < mark->first_file)
+		files = (series){ files.items + 1, .count = files.count - 1 };
+	series_choose(&files, mark->from, mark->until, &paths);
+	options.inputs = paths;
+	options.is_series = options.may_be_empty = true;
+	options.selection.since = mark->from;
+	options.selection.until = mark->until;
+
+	int err = view_create(&options, NULL, NULL, &view, &error);
+	if (!err && view->tallies.count)
+		err = push_view(view, push, 1, &progress, &error);
+	if (err)
+		cli_fail(&error);
+	return err && err != -EPROTO ? EXIT_FAILURE : GO_ON;
+}
+
+/* Slice by slice, so that each has its own time. One that the server rejects is passed over. */
+int push_resume(const struct view_request *request, const struct push_options *push)
+{
+	AUTO_FREE char *usual = series_default_folder();
+	const char *folder = request->session_dir ?: usual;
+	SCOPED(mark) struct mark mark = { .fd = -1 };
+	struct error error;
+	SCOPED(series) series files = { 0 };
+
+	if (mark_init(&mark, folder, &error))
+		return cli_fail(&error);
+
+	u64 end = clock_now(CLOCK_REALTIME) - WRITING_DELAY;
+	if (series_list(folder, &files) || !files.count) {
+		cli_say("%s has no recordings of a daemon, so there is nothing to send", folder);
+		return EXIT_SUCCESS;
+	}
+	fit_mark(&mark, &files, end);
+	while (mark.from < end) {
+		if (!mark.stacks_done)
+			mark.until = MIN(mark.from + SLICE, end);
+		if (push_slice(request, push, files, &mark) != GO_ON)
+			return EXIT_FAILURE;
+		move_mark(&mark, MAX(mark.until, mark.from + 1));
+		save_mark(&mark);
+	}
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,112 @@
+/* Finds the files that a view is to read, and reads them. */
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "events/perf_data.h"
+#include "profile/series.h"
+#include "profile/session.h"
+#include "src/cli/viewing.h"
+#include "src/resolve/replay.h"
+
+static char *session_path(const struct view_request *request, const char *name)
+{
+	struct stat status;
+
+	if (name[0] != '.' && name[0] != '/')
+		return string_format("%s/%s" SESSION_SUFFIX,
+				     request->session_dir ?: SESSION_DEFAULT_DIR, name);
+	if (stat(name, &status) == 0 && S_ISDIR(status.st_mode))
+		return string_format("%s/" SESSION_CURRENT SESSION_SUFFIX, name);
+	return string_copy(name);
+}
+
+/* Without a recording of the usual name, a daemon's: in the folder that was named, or its own. */
+static int add_current(struct view_request *request, struct error *error)
+{
+	const struct selection *selection = &request->view.selection;
+	AUTO_FREE char *current = session_path(request, SESSION_CURRENT);
+	AUTO_FREE char *usual = series_default_folder();
+	const char *folder = request->session_dir ?: usual;
+	SCOPED(series) series files = { 0 };
+
+	if (access(current, F_OK) && errno == ENOENT && series_list(folder, &files) == -EACCES)
+		return fail(error, -EACCES,
+			    "there is no recording at %s, and %s is for the daemon's owner alone; "
+			    "use sudo",
+			    current, folder);
+	if (!files.count) {
+		vector_push(&request->view.inputs, TAKE(current));
+		return 0;
+	}
+	request->view.is_series = true;
+	series_choose(&files, selection->since, selection->until, &request->view.inputs);
+	if (!request->view.inputs.count)
+		return fail(error, -ENODATA,
+			    "the daemon's files in %s hold nothing of that time; 'opsample daemon "
+			    "status' shows since when they last",
+			    folder);
+	return 0;
+}
+
+static int find_inputs(struct view_request *request, struct error *error)
+{
+	const struct selection *selection = &request->view.selection;
+	string_list *inputs = &request->view.inputs;
+
+	vector_each(archive, &selection->archives)
+		vector_push(inputs, string_copy(*archive));
+	vector_each(name, &selection->sessions)
+		if (!string_list_contains(&selection->excluded_sessions, *name))
+			vector_push(inputs, session_path(request, *name));
+	if (!inputs->count && !selection->sessions.count &&
+	    !string_list_contains(&selection->excluded_sessions, SESSION_CURRENT))
+		return add_current(request, error);
+	if (!inputs->count)
+		return fail(
+			error, -ENOENT,
+			"session-exclude: leaves no session to read; name another with session:");
+	return 0;
+}
+
+static void die_of_shrunk_file(UNUSED int number)
+{
+	static const char message[] =
+		"opsample: a file shrank while it was being read; try again\n";
+
+	UNUSED ssize_t written = write(STDERR_FILENO, message, sizeof(message) - 1);
+
+	_exit(EXIT_FAILURE);
+}
+
+static const struct importer perf_importer = { perf_data_is, replay_perf_data };
+
+int view_request_load(struct view_request *request, const struct visitor *listener,
+		      struct view **ret)
+{
+	struct error error;
+
+	signal(SIGBUS, die_of_shrunk_file); // libdw and the importers map the files that they read
+	request->view.importer = &perf_importer;
+	if (find_inputs(request, &error) ||
+	    view_create(&request->view, listener, &cli_notes, ret, &error))
+		return cli_fail(&error);
+
+	const struct view *view = *ret;
+	if (!request->is_quiet)
+		statistics_note_losses(&view->statistics, &cli_notes);
+	if (!request->is_quiet && view->statistics.is_estimated)
+		cli_say("the totals are estimates, scaled up from a part of the hits (see "
+			"--max-overhead and --alloc=BYTES)");
+	for (u32 id = 0; !request->is_quiet && id < view->events.count; id++)
+		statistics_note_multiplexing(view_text(view, view->profile.events.rows[id].name),
+					     view->events.items[id].enabled,
+					     view->events.items[id].running, &cli_notes);
+	if (!request->is_verbose)
+		return GO_ON;
+	vector_each(input, &request->view.inputs)
+		cli_say("read %s", *input);
+	cli_say("kept %" PRIu64 " samples, with %u distinct stacks in %u images",
+		view->statistics.samples, view->tallies.count,
+		view->profile.images.count - ID_FIRST);
+	return GO_ON;
+}
