@@ -7,7 +7,7 @@ tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)
 
 EXTRA_DIST += %D%/run %D%/servers.bash %D%/bench %D%/cli %D%/compat %D%/guest %D%/package %D%/programs \
 	%D%/fuzz/run %D%/fuzz/seeds.bash \
-	%D%/tools/make-vmlinux %D%/tools/stand-in.py
+	%D%/tools/make-vmlinux %D%/tools/stand-in.py %D%/tools/oversize.py
 
 SUITES = unit cli
 check-local: $(bin_PROGRAMS) $(check_PROGRAMS)

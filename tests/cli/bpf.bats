@@ -39,14 +39,14 @@ agree() {
 }
 
 @test "a frame larger than any copy, and a signal on another stack" {
-	record shapes big-frame 0.5
+	record shapes big-frame 1.5
 	mostly '^shapes;_start;.*;main;big_frame;spin;leaf$'
-	record shapes signal 0.5 1
+	record shapes signal 1.5 1
 	mostly '^shapes;_start;.*;main;in_signal;raise;.*handler;spin;leaf$'
 }
 
 @test "past its depth a stack is cut, without a copy" {
-	record shapes recursion 0.5 1100
+	record shapes recursion 1.5 1100
 	mostly '^shapes;\[cut\];(descend;)+spin;leaf$'
 	[[ $(opsample export --format folded --top 1 | grep -o descend | wc -l) == 1022 ]]
 	in_bpf 0.8
@@ -55,7 +55,7 @@ agree() {
 @test "a process that cannot be unwound stops paying for copies" {
 	need_x86
 	build shapes shapes.c
-	record ./shapes dead-end 0.5
+	record ./shapes dead-end 1.5
 	mostly '^shapes;\[cut\];dead_end$'
 	in_bpf 0.8
 }
@@ -125,7 +125,7 @@ agree() {
 
 @test "inside a PID namespace, and a target in one further in" {
 	unshare --pid --fork --mount-proc true || skip "cannot make a PID namespace"
-	unshare --pid --fork --mount-proc opsample -q --unwind bpf unshare --pid --fork shares 0.5
+	unshare --pid --fork --mount-proc opsample -q --unwind bpf unshare --pid --fork shares 1.5
 	mostly '^shares;_start;.*;work$'
 	in_bpf 0.7
 }

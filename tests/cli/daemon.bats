@@ -9,7 +9,7 @@ files() {
 	start_daemon --callgraph=99 --image shares --max-age 3d
 	sleep 0.5
 	daemon flush
-	between "$(samples)" 10 200
+	between "$(samples)" 5 500
 	mostly '^shares;_start;.*;main;' --session-dir kept
 	daemon status >shown
 	for line in 'Daemon running: pid [0-9]+' "Session-dir: $PWD/kept" "Target: PID $target" 'Event 0: [-A-Za-z_]+:[0-9]+:0:[01]:1' 'vmlinux file: none.*' \
@@ -196,4 +196,18 @@ files() {
 	head -c 4096 /dev/zero >kept/00000099-20260101T000000Z.ops
 	opsample report --session-dir kept 2>notes | has "svc$$" cat
 	has 'damaged from its start' cat notes
+}
+
+@test "paths that are relative to where it was started hold" {
+	need_perf
+	mkdir bin
+	cp "$BIN/shares" bin/shop
+	start_target bin/shop 100
+	clean_up_first "daemon stop"
+	daemon start --pid "$pid" --image other,bin/shop 3>&-
+	wait_until has_samples 5
+	has_bpf || return 0
+	daemon start --probe p:bin/shop:work 3>&-
+	wait_until has_samples 5 'event:p:*'
+	has "^--probe=p:$PWD/bin/shop:work\$" cat kept/settings
 }

@@ -51,7 +51,7 @@ kill_after() {
 	wait_until grep -q library "/proc/$pid/maps"
 	kill -STOP "$pid"
 	start_recorder --pid "$pid" --duration 1
-	truncate -s 9000 library
+	truncate -s -2000 library
 	kill -CONT "$pid"
 	wait "$recorder"
 	[[ $(info .finished) == true ]]

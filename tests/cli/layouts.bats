@@ -294,3 +294,8 @@ END
 	refused 1 'is empty' opsample info --data /dev/null
 	refused 1 'is a folder' opsample info --data .
 }
+
+@test "an operator's < opens no bracket in a list of symbols" {
+	printf '%s 1\n' 'operator<<(A&, B)' main other >stacks
+	prints sh -c "opsample report -ln -e 'operator<<(A&, B),main' --data stacks | awk '{ print \$NF }'" <<<other
+}

@@ -91,23 +91,59 @@ start_of() {
 	for run_as in env as_plain_user; do
 		cp "$BIN/shares" shares
 		# shellcheck disable=SC2016 # for the inner shell
-		"$run_as" bash -c './shares 2 & sleep 0.2; cp other new; mv -f new shares
+		"$run_as" bash -c './shares 20 & until grep -q shares /proc/$!/comm; do sleep 0.05; done
+			cp other new; mv -f new shares
 			opsample -q --pid $! --duration 0.4 --data "$0.ops"; kill $!' "$run_as"
 		mostly ';main;(sixty|thirty|ten);work$' --data "$run_as.ops"
 		rm shares
 	done
 }
 
+@test "a library that is replaced before a user attaches has no names, and that is said" {
+	need_plain_user
+	build plugin.so plugin.c -shared -fPIC
+	build new.so plugin.c -shared -fPIC -DHOT=wrong
+	# shellcheck disable=SC2016 # for the inner shell
+	as_plain_user sh -c 'family plugins 20 ./plugin.so & until grep -q /plugin.so /proc/$!/maps; do sleep 0.05; done
+		mv -f new.so plugin.so; opsample --pid $! --duration 0.4; kill $!' 2>notes 3>&-
+	has 'gone, replaced' cat notes
+	never wrong
+}
+
+@test "a folder of build IDs that holds another build" {
+	build full shares.c -Wl,--build-id=0xaabbccdd
+	strip -o shares full
+	record ./shares 0.3
+	install -D full root/usr/lib/debug/.build-id/aa/bbccdd.debug
+	mostly ';work$' --root root
+	build root/usr/lib/debug/.build-id/aa/bbccdd.debug shares.c -Dwork=wrong
+	never wrong --root root
+}
+
+@test "a FIFO, or a link to a device, where a debug file should be" {
+	need_perf
+	build shares shares.c -g
+	objcopy --only-keep-debug shares debug
+	objcopy --strip-all --add-gnu-debuglink=debug shares
+	rm debug
+	mkfifo debug
+	mkdir .debug
+	ln -s /dev/zero .debug/debug
+	timeout -s KILL 20 opsample -q ./shares 0.2
+	has 'shares\+0x' timeout 20 opsample report -lg
+}
+
 @test "a binary that is deleted at once, and a recording that needs it no more" {
 	cp "$BIN/shares" shares
-	record sh -c './shares 0.5 & sleep 0.1; rm shares; wait'
+	# shellcheck disable=SC2016 # for the inner shell
+	record sh -c './shares 1 & until grep -q shares /proc/$!/comm; do sleep 0.05; done; rm shares; wait'
 	mostly ';main;(sixty|thirty|ten);work$'
 }
 
 @test "a path that holds one build after another" {
 	build one shares.c -Dwork=first
 	build two shares.c -Dwork=second -O1
-	record sh -c 'cp one it; ./it 0.3; cp two it; ./it 0.3'
+	record sh -c 'cp one it; ./it 1; cp two it; ./it 1'
 	share_is 35 65 ';first$'
 	share_is 35 65 ';second$'
 }

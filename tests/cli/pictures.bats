@@ -118,3 +118,11 @@ attribute() {
 	refused 125 'create its folder first' opsample --flamegraph nowhere/x.svg touch ran
 	[[ ! -e ran ]]
 }
+
+@test "a picture's name goes to no shell, and a --top that cuts nothing is mentioned" {
+	need dot
+	echo 'main;work 5' >stacks
+	opsample graph --data stacks -o 'a;touch ran;.svg'
+	[[ -s 'a;touch ran;.svg' && ! -e ran ]]
+	has 'no list for --top' sh -c 'opsample flamegraph --top 3 --data stacks -o flames.svg 2>&1'
+}

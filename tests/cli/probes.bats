@@ -76,7 +76,7 @@ our_definitions() {
 		END
 	has '^sys_enter_openat /nowhere/' traced -f nowhere 't:syscalls:sys_enter_openat "%s", args->filename' -- probed 1
 	prints traced 'p:c:close(int fd) (fd == -1) "%ld", fd' -- probed 1 <<<'close -1'
-	has '^strlen ' traced 'p:c:strlen "%s", arg1' -- env A=b true
+	has '^strlen needle$' traced 'p:c:strlen "%s", arg1' -- /bin/echo needle
 }
 
 @test "a wrong probe names its near matches, or points at its column" {
@@ -107,7 +107,7 @@ our_definitions() {
 }
 
 @test "nothing is left after kill -9: no probe, no breakpoint, no semaphore" {
-	start_target probed 150 20000
+	start_target probed 300 20000
 	target=$pid
 	start_recorder --pid "$target" --probe u:probed:guarded --probe r:probed:eight --alloc
 	has probe0 our_definitions "$recorder"
@@ -128,6 +128,26 @@ our_definitions() {
 	wait "$bystander"
 }
 
+@test "they also outlast a first thread that ends while they are armed" {
+	start sh -c 'until [ -e go ]; do sleep 0.05; done; exec family leaderless 1'
+	start_recorder --pid "$pid" --probe p:c:clock_gettime --max-overhead 100
+	touch go
+	wait "$recorder"
+	between "$(total p:c:clock_gettime '^survivor;')" 300 1e9
+}
+
+@test "an entry probe in code with frame pointers alone keeps the direct caller" {
+	build counted counted.c -O0 -fno-omit-frame-pointer -fno-asynchronous-unwind-tables
+	record --probe p:./counted:buy ./counted 10
+	[[ $(total p:./counted:buy ';main;buy$') == 10 ]]
+}
+
+@test "trace ends quietly when its reader has had enough" {
+	start_target probed 2000 20000
+	(set -o pipefail && opsample trace -p "$pid" u:probed:guarded 2>errors | head -n 2 >first)
+	[[ $(wc -l <first) == 2 && ! -s errors ]]
+}
+
 @test "other users of a tracepoint lose nothing" {
 	start_target waits stuck 30
 	start_recorder --pid "$pid" --data other.ops --probe t:syscalls:sys_enter_openat
@@ -141,7 +161,7 @@ our_definitions() {
 @test "list probes shows a binary's, a process's and the kernel's" {
 	has '^u:.*/probed:shop:forms  5 arguments$' opsample list probes probed
 	prints opsample list probes "$BIN/probed" factor <<<"p:$BIN/probed:factorial"
-	start_target probed 100 20000
+	start_target probed 2000 20000
 	has ':shop:guarded' opsample list probes --pid "$pid"
 	has '^p:.*/libc.so.6:malloc$' opsample list probes --pid "$pid" malloc
 	has '^t:sched:sched_switch  prev_comm, prev_pid' opsample list probes sched_sw

@@ -36,6 +36,27 @@ COMMANDS=(record report annotate flamegraph graph html diff export info archive 
 	prints completions export --format p <<<$'perf-script\npprof'
 }
 
+@test "so does zsh" {
+	need zsh
+	need tmux
+	terminal() { tmux -f /dev/null -S "$PWD/tmux" "$@" 3>&-; }
+	is_on_screen() { terminal capture-pane -p | grep -qE -- "$1"; }
+	completes() {
+		terminal send-keys C-u C-l "opsample $1" Tab
+		wait_until is_on_screen "$2" || { terminal capture-pane -p && false; }
+	}
+	echo "fpath=('$TOP/completion' \$fpath); autoload compinit; compinit -u -D; PS1=ready:" >.zshrc
+	clean_up_first "terminal kill-server"
+	terminal new-session -d -x 120 -y 40 "ZDOTDIR=$PWD zsh -d"
+	wait_until is_on_screen ready:
+	completes flameg 'opsample flamegraph'
+	completes --off 'opsample --off-cpu'
+	completes --alloc '--allocator +-- an allocator that is not found by itself'
+	completes 'report --inclus' 'report --inclusive'
+	completes 'daemon fl' 'daemon flush'
+	completes 'export --format=pp' 'format=pprof'
+}
+
 @test "every command has help with examples, and each flag is in its manual page" {
 	for command in "${COMMANDS[@]}"; do
 		has '^Examples:' opsample "$command" --help

@@ -72,12 +72,31 @@ has_samples() {
 @test "a loss is counted even if no record follows it" {
 	need_perf
 	start_target shares 1
+	kill -STOP "$pid"
 	start_recorder --pid "$pid" --unwind copy
 	kill -STOP "$recorder"
+	kill -CONT "$pid"
 	wait "$pid"
 	kill -CONT "$recorder"
 	wait "$recorder"
 	between "$(info .lost)" 100 5000
+}
+
+@test "a lost record of an exec spoils no later sample" {
+	need_perf
+	# shellcheck disable=SC2016 # for the inner shell
+	start taskset -c 0 sh -c 'until [ -e go ]; do sleep 0.05; done
+		shapes spin 1; for i in $(seq 400); do /bin/true; done; exec shares 20'
+	start_recorder --pid "$pid" --unwind copy
+	kill -STOP "$recorder"
+	touch go
+	wait_until runs_as "$pid" shares
+	sleep 0.2
+	kill -CONT "$recorder"
+	has_named_work() { (($(info .samples comm:shares) >= 200)); }
+	wait_until has_named_work
+	mostly '^shares;_start;.*;work$' comm:shares
+	between "$(info .lost)" 100 1e6
 }
 
 @test "a long run goes on in new segments" {
@@ -130,6 +149,7 @@ has_samples() {
 	refused 2 'just one of' opsample --pid 1 true
 	refused 2 "with '='" opsample --pid 1 --callgraph 20
 	refused 2 'not a time' opsample --duration soon true
+	refused 2 '100 for no limit' opsample --alloc --max-overhead 0 true
 	refused 2 '64k' opsample --stack-size 1M true
 	refused 2 "nearest is 'copy'" opsample --unwind cpoy true
 	diff -r before opsample_data
@@ -143,6 +163,10 @@ has_samples() {
 	refused 125 'symbolic link' opsample --data link true
 	refused 125 'special file' opsample --data fifo true
 	refused 125 'not a recording' opsample --data notes --append true
+	refused 125 'symbolic link' opsample --data link --append true
+	record shares 0.1
+	refused 1 'symbolic link' opsample report -o link
+	refused 1 'special file' timeout 20 opsample report -o fifo
 	[[ $(<notes) == precious ]]
 }
 
@@ -165,5 +189,9 @@ has_samples() {
 	[[ $output == *'shrank the rings'* ]]
 	mostly ';main;.*;work$'
 	# shellcheck disable=SC2016 # for the inner shell
-	refused 1 'ulimit -Hn' as_plain_user sh -c 'family threads 0.6 200 & sleep 0.3; ulimit -n 100; opsample --pid $!'
+	refused 1 'ulimit -Hn' as_plain_user sh -c 'family threads 20 200 & trap "kill $!" EXIT
+		until grep -q "^Threads:.201" /proc/$!/status; do sleep 0.05; done
+		ulimit -n 100; opsample --pid $!'
+	# The first recorder takes all that its user may lock.
+	refused 125 'cannot lock' as_plain_user sh -c 'ulimit -l 0; opsample --data a.ops -- opsample --data b.ops true'
 }

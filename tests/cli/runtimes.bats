@@ -6,7 +6,7 @@ CONTAINED=(unshare --pid --fork --mount-proc sh -c 'mount -t tmpfs none /tmp && 
 
 jit() {
 	build jit jit.c
-	record "${@:2}" ./jit "$1" 1.5 >written
+	record "${@:2}" ./jit "$1" 2.5 >written
 	cleanups+=("rm -f '$(<written)'")
 }
 
@@ -54,11 +54,13 @@ names_follow_time() {
 	done
 	# It tells of its code only at the end, so the old file is all there is until then.
 	start_recorder "${CONTAINED[@]}" sh -c "echo 0 1 x >/tmp/perf-1.map; touch -d yesterday /tmp/perf-1.map; exec ./jit late 30" >/dev/null
-	inner=$(pgrep -P "$(pgrep -P "$recorder")")
+	find_inner() { inner=$(pgrep -P "$(pgrep -P "$recorder")"); }
+	wait_until find_inner
 	wait_until grep -q rwx "/proc/$inner/maps"
 	awk -F - '/rwx/ { print $1, "1000 stale" }' "/proc/$inner/maps" >stale
 	touch -d yesterday stale
-	cp -p stale "/proc/$inner/root/tmp/perf-1.map"
+	cp -p stale "/proc/$inner/root/tmp/stale"
+	mv "/proc/$inner/root/tmp/"{stale,perf-1.map}
 	sleep 0.5
 	kill -KILL "$inner"
 	wait "$recorder" || true
@@ -83,6 +85,16 @@ start_java() {
 	never Hot
 	has "Java's code has no names" cat notes
 	lacks PreserveFramePointer cat notes
+}
+
+@test "Java: jcmd is not led by a link to write elsewhere" {
+	start_java -XX:+PreserveFramePointer
+	echo precious >notes
+	ln -s "$PWD/notes" "/tmp/perf-$pid.map"
+	cleanups+=("rm -f /tmp/perf-$pid.map")
+	opsample --pid "$pid" --duration 1.5 2>log
+	has 'not its own file' cat log
+	[[ $(<notes) == precious ]]
 }
 
 @test "Java: a JVM that SIGQUIT would end is not asked, and a missing flag is named" {

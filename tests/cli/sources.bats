@@ -29,16 +29,70 @@ INLINED=';main;with_inlines;inlined_outer_\[i\];inlined_inner_\[i\]$'
 	done
 }
 
-@test "debug information that dwz has moved, and a FIFO in its place" {
+@test "debug information that dwz has moved, and another build or a FIFO in its place" {
 	need dwz
 	build shapes shapes.c -g
 	cp shapes twin
 	dwz -m "$PWD/common.debug" shapes twin
 	record ./shapes inlines 0.2
 	mostly "$INLINED" --inline
+	build other shapes.c -g -Dinlined_inner=wrongly_inner
+	cp other twin
+	mv common.debug kept.debug
+	dwz -m "$PWD/common.debug" other twin
+	never wrongly --inline
+	has 'is missing or of another build' sh -c 'opsample report --inline -l 2>&1'
+	install -D kept.debug "root$PWD/common.debug"
+	install -D shapes "root$PWD/shapes"
+	mostly "$INLINED" --inline --root root
 	rm common.debug
 	mkfifo common.debug
 	has 'no location information' timeout 20 opsample report -lg -x
+}
+
+@test "FIFOs where split debug information should be" {
+	build shapes shapes.c -g -gsplit-dwarf
+	record ./shapes inlines 0.2
+	split=$(echo ./*.dwo)
+	rm "$split"
+	mkfifo "$split" shapes.dwp
+	has ';with_inlines' timeout 20 opsample export --format folded --inline
+}
+
+@test "neither .. in a source's path nor a link leads out of annotate's folder" {
+	build_here
+	gcc -O2 -g -o shares "/../..$PWD/src/../src/shares.c"
+	record ./shares 0.3
+	opsample annotate -s -x -o out
+	has "$HOT_LINE" cat "out/__/__$PWD/src/__/src/shares.c"
+	mkdir linked elsewhere
+	ln -s ../elsewhere linked/__
+	refused 1 'is a symbolic link' opsample annotate -s -x -o linked
+	[[ -z $(ls elsewhere) ]]
+}
+
+@test "under sudo, sources are read and views are written with the caller's rights" {
+	need_root
+	open_to_all
+	build_here
+	record ./shares 0.3
+	export SUDO_UID=65534 SUDO_GID=65534
+	opsample annotate -s -x -o out
+	opsample flamegraph -o flames.svg
+	[[ -z $(find out flames.svg ! -uid 65534) ]]
+	chmod 600 src/*
+	refused 1 'Permission denied' opsample annotate -s -x
+	mkdir closed
+	refused 1 'with your own rights' opsample flamegraph -o closed/flames.svg
+}
+
+@test "a binary that shrinks while a view reads it ends that with a message" {
+	build_here
+	record ./shares 0.3
+	printf '#!/bin/sh\nobjdump "$@" >listing; : >shares; cat listing\n' >cutter
+	chmod +x cutter
+	run -1 env OBJDUMP=./cutter opsample annotate -as --inline -i work
+	[[ $output == *shrank* ]]
 }
 
 @test "every line agrees with eu-addr2line" {
@@ -143,7 +197,7 @@ INLINED=';main;with_inlines;inlined_outer_\[i\];inlined_inner_\[i\]$'
 	free_port
 	start python3 -c "import socket, time; s = socket.create_server(('127.0.0.1', $port)); time.sleep(60)"
 	wait_until accepts_connections
-	run -0 env DEBUGINFOD_URLS="http://127.0.0.1:$port" DEBUGINFOD_TIMEOUT=1 DEBUGINFOD_CACHE_PATH="$PWD/cache" \
+	run -0 env DEBUGINFOD_URLS="http://127.0.0.1:$port" DEBUGINFOD_TIMEOUT=4 DEBUGINFOD_CACHE_PATH="$PWD/cache" \
 		no_proxy=127.0.0.1 timeout 40 opsample report -lg --debuginfod
-	[[ $output == *'going on without it'* && $output == *'shares+0x'* ]]
+	[[ $output == *'waiting for'*'going on without it'* && $output == *'shares+0x'* ]]
 }

@@ -126,3 +126,18 @@ whole_with() {
 	[[ $(opsample export --format folded --top 1 | grep -o descend | wc -l) == 100 ]]
 	[[ $(info '.walkers.fp == .samples') == true ]]
 }
+
+@test "generated code between native frames" {
+	need_x86
+	whole_with callback 'in_callback;anon-[^;]*;spin;leaf$'
+}
+
+@test "a signal at a function's first instruction" {
+	need_x86
+	whole_with trap 'in_trap;traps;[^;]*;last_handler;spin;leaf$'
+}
+
+@test "a copy ends with a signal handler's own stack, and says so" {
+	record --unwind copy shapes signal 0.3 1
+	mostly '^shapes;\[cut\];.*handler;spin;leaf$'
+}

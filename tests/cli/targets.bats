@@ -39,13 +39,19 @@ thirds() {
 
 @test "--pid goes on for as long as a descendant lives" {
 	start_target family daemonize 0.5
-	record -p "$pid"
+	need_perf
+	start_recorder -p "$pid"
+	touch go
+	wait "$recorder"
 	between "$(info .samples)" 300 1200
 }
 
 @test "--no-children ends with the process, not with its child" {
 	start_target family daemonize 3
-	record -p "$pid" --no-children
+	need_perf
+	start_recorder -p "$pid" --no-children
+	touch go
+	wait "$recorder"
 	between "$(info .duration_s)" 0 2.5
 }
 
@@ -64,6 +70,35 @@ thirds() {
 	for _ in 1 2 3; do
 		record -p "$pid" --duration 0.4
 		between "$(info .samples)" 50 480
+	done
+}
+
+@test "so do children, with events on each thread" {
+	need_plain_user
+	# shellcheck disable=SC2016 # for the inner shell
+	as_plain_user sh -ec 'family short 0.0002 30000 & trap "kill $!" EXIT
+		for i in $(seq 10); do opsample -q --pid $! --duration 0.2; done' 3>&-
+	between "$(info .samples)" 0 450
+	[[ $(info .finished) == true ]]
+}
+
+@test "2,000 threads under a soft limit of 1,024 descriptors, without BPF" {
+	need_plain_user
+	(($(ulimit -Hn) > 2100 * $(nproc))) || skip "the hard limit is too low as well"
+	# shellcheck disable=SC2016 # for the inner shell
+	as_plain_user sh -ec 'family threads 20 2000 & trap "kill $!" EXIT
+		until grep -q "^Threads:.2001" /proc/$!/status; do sleep 0.05; done
+		ulimit -Sn 1024; opsample -q --pid $! --duration 0.5' 3>&-
+	mostly in_main
+}
+
+@test "in a time namespace, whichever way its clock is set" {
+	need_root
+	unshare --time true || skip "cannot make a time namespace"
+	for offset in 3600 -1; do
+		unshare --time --monotonic "$offset" opsample -q shares 0.3
+		between "$(info .samples)" 200 1000
+		between "$(info .duration_s)" 0.3 60
 	done
 }
 
@@ -160,8 +195,8 @@ thirds() {
 	need_perf
 	need script
 	status=0
-	(sleep 1 && printf '\003' && sleep 0.5) |
-		env --default-signal=INT SHELL=/bin/bash script -qec 'opsample shares 20' screen >/dev/null || status=$?
+	(wait_until grep -q 'samples  0 lost' screen && printf '\003' && sleep 0.5) |
+		env --default-signal=INT SHELL=/bin/bash script -qfec 'opsample shares 20' screen >/dev/null || status=$?
 	[[ $status == 130 && $(info .finished) == true ]]
 	has 'samples  0 lost' cat screen
 	has 'Profiling done' cat screen

@@ -31,6 +31,12 @@ source "$BATS_TEST_DIRNAME/probing.bash"
 	mostly '^sleeping;.*wait' --split state comm:sh
 }
 
+@test "--off-cpu keeps up with a target that does nothing but switch" {
+	record --off-cpu family ping-pong 1
+	between "$(info '.lost / .samples')" 0 0.2
+	between "$(($(stat -c %s opsample_data/current.ops) / $(info .samples)))" 0 20
+}
+
 @test "--off-cpu tells waiting for I/O" {
 	cd /var/tmp
 	waits disk 0.01 || skip "/var/tmp takes no direct writes"
@@ -41,7 +47,7 @@ source "$BATS_TEST_DIRNAME/probing.bash"
 
 @test "a wait that is open at the start and at the end counts, with its whole stack" {
 	start_target waits stuck 30
-	sleep 0.2
+	wait_until grep -q '^State:.S' "/proc/$pid/status"
 	record --off-cpu --pid "$pid" --duration 1.2
 	between "$(total off-cpu '^waits;_start;.*;main;nap;usleep;.*nanosleep' state:sleeping)" 1.19e9 1.21e9
 	between "$(total off-cpu . time:0s-1s)" 4e8 1e9

@@ -17,8 +17,11 @@ kill $!
 opsample trace 'p:/bin/counted:buy' >everywhere.log 2>&1 &
 until grep -q . everywhere.log; do sleep 0.2; done
 counted 7
-sleep 1
+for _ in $(seq 50); do [ "$(grep -c buy everywhere.log)" = 7 ] || sleep 0.2; done
 kill -KILL $!
-sleep 2
 mount -t tracefs none /sys/kernel/tracing
-cat /sys/kernel/tracing/uprobe_events /sys/kernel/tracing/kprobe_events >left.log
+for _ in $(seq 50); do
+	cat /sys/kernel/tracing/uprobe_events /sys/kernel/tracing/kprobe_events >left.log 2>&1
+	[ -s left.log ] || break
+	sleep 0.2
+done

@@ -80,10 +80,11 @@ static void master(void)
 	}
 }
 
-/* The process that was named exits, and its child works on. */
+/* Once there is a file called go, the process that was named exits, and its child works on. */
 static void daemonize(void)
 {
-	usleep(500000);
+	for (int i = 0; i < 1000 && access("go", F_OK); i++)
+		usleep(20000);
 	if (!fork())
 		in_child();
 }

@@ -271,6 +271,39 @@ static OWN_FRAME void in_generated(void)
 	((void (*)(long))code)(3000000);
 }
 
+#ifdef __x86_64__
+/* Generated code that keeps a frame pointer, and calls its argument. */
+static OWN_FRAME void in_callback(void)
+{
+	static const unsigned char caller[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3 };
+	void *code = mmap(NULL, sizeof(caller), PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	memcpy(code, caller, sizeof(caller));
+	((void (*)(void (*)(void)))code)(spin);
+	STAY();
+}
+
+/* The signal comes at the first byte of a function, so one byte back lies another. */
+void traps(void);
+__asm__(".text; .type before_traps, @function; before_traps: .cfi_startproc;"
+	"push %rax; .cfi_adjust_cfa_offset 8; nop; .cfi_endproc; .size before_traps, 2;"
+	".type traps, @function; traps: .cfi_startproc; ud2; .cfi_endproc; .size traps, 2");
+
+static OWN_FRAME void last_handler(__attribute__((unused)) int signal)
+{
+	spin();
+	_Exit(0);
+}
+
+static OWN_FRAME void in_trap(void)
+{
+	signal(SIGILL, last_handler);
+	traps();
+	STAY();
+}
+#endif
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -294,8 +327,9 @@ int main(int argc, char **argv)
 		{ "touch", touch_pages },
 #ifdef __x86_64__
 		{ "dead-end", in_dead_end },
+		{ "callback", in_callback },
+		{ "trap", in_trap },
 #endif
-
 	};
 
 	for (size_t i = 0; argc > 2 && i < sizeof(shapes) / sizeof(*shapes); i++) {

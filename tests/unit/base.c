@@ -6,6 +6,7 @@
 #include "base/cursor.h"
 #include "base/decompress.h"
 #include "base/file.h"
+#include "base/linux.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -113,4 +114,40 @@ TEST(unpacking_stops_at_its_limit)
 	assert_int_equal(decompress(packed, size - 1, MIB, &unpacked), -EBADMSG);
 	assert_int_equal(decompress(packed, size, MIB, &unpacked), 0);
 	assert_int_equal(unpacked.count, MIB);
+}
+
+TEST(a_kernel_is_known_by_the_release_that_it_was_made_from)
+{
+	static const struct {
+		struct utsname system;
+		const char *signature;
+		u32 version;
+		bool may_freeze;
+	} cases[] = {
+		{ { .release = "6.1.0-37-amd64",
+		    .version = "#1 SMP Debian 6.1.140-1 (2025-05-22)" },
+		  NULL,
+		  LINUX(6, 1, 140),
+		  false },
+		{ { .release = "6.1.0-9-amd64", .version = "#1 SMP Debian 6.1.27-1 (2023-05-08)" },
+		  NULL,
+		  LINUX(6, 1, 27),
+		  true },
+		{ { .release = "6.2.0-39-generic" },
+		  "Ubuntu 6.2.0-39.40-generic 6.2.16",
+		  LINUX(6, 2, 16),
+		  true },
+		{ { .release = "6.3.10-200.fc38.x86_64" }, NULL, LINUX(6, 3, 10), false },
+		{ { .release = "5.18-rc1", .version = "built with Debian 12.2.0" },
+		  NULL,
+		  LINUX(5, 18, 0),
+		  false },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		u32 version = linux_version_of(&cases[i].system, cases[i].signature);
+
+		assert_int_equal(version, cases[i].version);
+		assert_int_equal(linux_may_freeze_on_user_reads(version), cases[i].may_freeze);
+	}
 }

@@ -6,6 +6,7 @@
 
 #include "symbolize/demangle.h"
 #include "symbolize/elf_symbols.h"
+#include "symbolize/jit.h"
 
 static void add(struct symbol_table *table, const char *name, struct symbol symbol)
 {
@@ -112,6 +113,11 @@ TEST(names_are_demangled_whole)
 		{ DEMANGLE_NORMAL, "_Zbroken", "_Zbroken" },
 		{ DEMANGLE_SMART, "_Z1fPKcRKSaIcE", "f(char const*, allocator<char> const&)" },
 		{ DEMANGLE_NONE, "_Znwm", "_Znwm" },
+		{ DEMANGLE_SMART, "_ZN5nostd1fEv", "nostd::f()" },
+		{ DEMANGLE_NORMAL, "_RNvCsFGzzzzzzzzz_4shop5churn", "shop::churn" },
+		// libiberty would count to 62^9 in this one.
+		{ DEMANGLE_NORMAL, "_RNvC1a1bINvC1a1bFGzzzzzzzzz_EuE",
+		  "_RNvC1a1bINvC1a1bFGzzzzzzzzz_EuE" },
 		{ DEMANGLE_SMART,
 		  "_Z1fSt6vectorINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESaIS5_EE",
 		  "f(vector<string>)" },
@@ -122,4 +128,30 @@ TEST(names_are_demangled_whole)
 
 		assert_string_equal(plain, cases[i].plain);
 	}
+}
+
+TEST(long_names_are_demangled_however_deep)
+{
+	AUTO_VECTOR byte_buffer name = { 0 };
+
+	buffer_add_string(&name, "_Z1f");
+	for (int i = 0; i < 500; i++)
+		buffer_add_string(&name, "12shopping_bag");
+
+	AUTO_FREE char *wide = demangle(buffer_text(&name), DEMANGLE_NORMAL);
+	assert_non_null(string_after(wide, "f(shopping_bag, shopping_bag, "));
+
+	memset(name.items + 4, 'P', name.count - 5);
+	free(demangle(buffer_text(&name), DEMANGLE_NORMAL));
+}
+
+TEST(a_line_of_a_map_counts_only_once_it_is_whole)
+{
+	static const char text[] = "1000 10 whole\n2000 10 ha";
+	SCOPED(jit_code) struct jit_code code;
+
+	jit_code_init(&code, MIB);
+	assert_int_equal(jit_code_add_map(&code, cursor_over(text, strlen(text)), 0, 1), 14);
+	assert_non_null(jit_code_find(&code, 0x1000, 2));
+	assert_null(jit_code_find(&code, 0x2000, 2));
 }

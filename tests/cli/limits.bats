@@ -1,0 +1,101 @@
+# Input past the limits in docs/limits.md, and input that is merely huge, with 1 GB of memory.
+source "$BATS_TEST_DIRNAME/helpers.bash"
+
+setup() {
+	setup_folder
+	need python3
+	need zstd
+	! grep -q __asan_init "$BIN/opsample" || skip "ASan cannot run under a limit on memory"
+}
+
+oversize() {
+	python3 "$TOP/tests/tools/oversize.py" "$@" >"$1"
+}
+
+# within MEBIBYTES FLAG...
+within() {
+	prlimit --as=$(($1 << 20)) timeout 60 opsample "${@:2}"
+}
+
+capped() {
+	within 1024 "$@"
+}
+
+@test "50 million samples take the memory of their stacks, in every view" {
+	oversize fifty-million
+	[[ $(within 100 info --json --data fifty-million | jq .samples) == 50000000 ]]
+	[[ $(within 100 export --format folded --data fifty-million | awk '{ sum += $NF } END { print sum }') == 50000000 ]]
+	within 500 html --data fifty-million -o page.html
+	within 500 export --format speedscope --data fifty-million -o speedscope.json 2>notes
+	has 'without the order in time' cat notes
+	[[ $(jq '.profiles[0].weights | add' speedscope.json) == 50000000 ]]
+}
+
+@test "a recording past a limit is refused by that limit" {
+	for case in 'strings 1024 times its size' 'allocations 1024 times its size' 'depth 16384 frames' \
+		'rows 16777216 rows' 'chunk 16 MiB'; do
+		oversize "${case%% *}"
+		refused 1 "${case#* }" capped report --data "${case%% *}"
+	done
+}
+
+@test "a table with a column for each of thousands of threads is refused, and its fix works" {
+	oversize columns
+	refused 1 '--merge all --split thread' capped report --symbols --data columns
+	refused 1 '--merge all --split thread' capped report --callgraph --data columns
+	[[ $(capped report --symbols --merge all --split thread --data columns | grep -c ' f[0-9]*$') == 20000 ]]
+}
+
+@test "so is a perf.data" {
+	oversize perf-events
+	refused 1 'more than 4096 events' capped report --data perf-events
+	oversize perf-records
+	refused 1 'record it without -z' capped report --data perf-records
+}
+
+@test "and text" {
+	{ echo 'a;b 1' && head -c 5M /dev/zero | tr '\0' a && echo ' 1'; } >long-line
+	refused 1 'line 2' capped report --data long-line
+	{ printf 'f;%.0s' {1..20000} && echo 'leaf 1'; } >deep
+	refused 1 '16384' capped report --data deep
+	echo 'a;b 99999999999999999999' >heavy
+	refused 1 'line 1' capped report --data heavy
+	truncate -s 2G huge
+	refused 1 "raise 'ulimit -v'" capped report --data huge
+}
+
+@test "JSON is whole, or fails" {
+	awk 'BEGIN { for (i = 0; i < 30000; i++) { for (j = 0; j < 40; j++) printf "f%d;", j; print "g" i, 1 } }' >stacks
+	[[ $(within 300 report --stacks --json --data stacks | grep -c '^   "cut"') == 30000 ]]
+	refused 1 'out of memory' within 80 report --stacks --json --data stacks
+}
+
+@test "a small program whose symbols unpack to a gigabyte costs the recorder only its names" {
+	need_perf
+	for kind in packed-symbols packed-names shared-name; do
+		oversize "$kind" "$BIN/shares"
+		chmod +x "$kind"
+		capped --quiet --unwind copy "./$kind" 0.2
+		between "$(info .samples)" 50 1000
+		mostly "^$kind;"
+		never ';work$'
+	done
+}
+
+@test "a debug file of a terabyte is not checksummed" {
+	need_perf
+	build shares shares.c -g -Wl,--build-id=none
+	objcopy --only-keep-debug shares shares.debug
+	objcopy --strip-all --add-gnu-debuglink=shares.debug shares
+	truncate -s 1T shares.debug || skip "this file system has no such holes"
+	capped --quiet --unwind copy ./shares 0.2
+	mostly ';shares\+0x[0-9a-f]+$'
+}
+
+@test "flags past their limits" {
+	refused 2 'from 0 to 8192' capped --callgraph=8193 true
+	refused 2 'at most 24 events' capped -e "$(seq -s , -f 'r%.0f' 25)" true
+	refused 2 '4096' capped trace "p:c:free ($(printf 'arg1 + %.0s' {1..1000})1)" -- true
+	refused 2 'nested' capped trace "p:c:free $(printf '(%.0s' {1..100})1$(printf ')%.0s' {1..100})" -- true
+	refused 2 '--cpu takes' capped --cpu 0-4000000000 true
+}
