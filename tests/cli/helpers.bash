@@ -9,7 +9,7 @@ PATH=$BIN:$PATH
 unset SUDO_UID SUDO_GID DEBUGINFOD_URLS
 
 # So that a sanitizer's report cannot pass for an expected failure.
-export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 TZ=UTC
+export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 TSAN_OPTIONS='exitcode=99 halt_on_error=1' TZ=UTC
 
 # A copy of opsample and the usual programs, where any user can reach them.
 install_programs() {

@@ -57,14 +57,30 @@ COMMANDS=(record report annotate flamegraph graph html diff export info archive 
 	completes 'export --format=pp' 'format=pprof'
 }
 
-@test "every command has help with examples, and each flag is in its manual page" {
+flags_in_help() {
+	opsample "$1" --help | grep -oE '^ +(-., )?--[a-z_-]+' | grep -oE -- '--[a-z_-]+' | sort -u
+}
+
+# Those that have an entry of their own.
+flags_in_pages() {
+	(cd "$TOP/man" && sed -n '/^\.TP/{n; s/\\-/-/g; p}' "$@") | grep -oE -- '--[a-z_-]+' | sort -u
+}
+
+@test "every flag is in both --help and the manual" {
+	# The pages to which a command's own refers for the flags that it shares.
+	declare -A refers_to=([top]=opsample-record.1 [trace]=opsample-record.1 [daemon]='opsample-record.1 opsample-push.1')
 	for command in "${COMMANDS[@]}"; do
+		echo "$command"
 		has '^Examples:' opsample "$command" --help
-		sed 's/\\-/-/g' "$TOP/man/opsample-$command.1" "$TOP"/man/opsample{,-record,-push}.1 >manual
-		grep -oE '^ +(-., )?--[a-z_-]+' has.out | grep -oE -- '--[a-z_-]+' >flags
-		while read -r flag; do
-			grep -qE -- "^\.B[IR]? .*$flag\b" manual || { echo "$command $flag"; false; }
-		done <flags
+		read -ra pages <<<"opsample-$command.1 opsample.1 ${refers_to[$command]:-}"
+		flags_in_help "$command" >helped
+		flags_in_pages "${pages[@]}" >all
+		flags_in_pages "${pages[0]}" >own
+		prints comm -23 helped all </dev/null
+		prints comm -13 helped own </dev/null
 	done
+	flags_in_help report >helped
+	flags_in_pages opsample.1 >shared
+	prints comm -13 helped shared </dev/null
 	has '^opsample [0-9]' opsample --version
 }

@@ -1,0 +1,96 @@
+# Runs the examples in the README, the guide, the manual pages and --help.
+#
+# Their targets become a program of ours, their servers a stand-in, and their durations short.
+source "$BATS_TEST_DIRNAME/probing.bash"
+source "$BATS_TEST_DIRNAME/../servers.bash"
+
+export no_proxy=127.0.0.1
+
+# What the examples take to be there.
+set_scene() {
+	for tool in dot go gprof2dot make; do need "$tool"; done
+	PATH=$PATH:$(dirname "$(dpkg -L libdevel-nytprof-perl | grep -m 1 '/flamegraph.pl$')")
+	mkdir scene
+	cd scene || return
+	export HOME=$PWD
+	name=shop$$
+	build "$name" shop.c -g -fno-builtin
+	cp "$name" shop
+	start_target "./$name"
+	target=$pid
+	for _ in previous current; do record --pid "$target" --duration 0.5; done
+	cp -r opsample_data recorded
+	for copy in old.ops new.ops night.ops perf.data; do cp opsample_data/current.ops "$copy"; done
+	printf 'all:\n\t-cat nothing\n' >Makefile
+	echo secret >token.txt
+	free_port
+	start timeout 200 python3 "$TOP/tests/tools/stand-in.py" "$port"
+	wait_until accepts_connections
+	clean_up_first "kill $pid; opsample daemon stop --session-dir '$PWD/kept' 2>/dev/null"
+}
+
+# fit EXAMPLE: prints it as it can run here.
+fit() {
+	sed -E "s/^sudo //; s/  +[a-zA-Z].*//
+		s/(--pid|-p) (N|4242)/\1 $target/; s/(--process |comm:)[a-z-]+/\1$name/
+		s,https?://[^ ]+,http://127.0.0.1:$port,; s/ --duration [^ ]+//
+		s/^opsample top( --top|$)/opsample top --pid $target\1/
+		s/^opsample daemon start/& --pid $target --session-dir kept/
+		/^opsample (--|top|trace)/{/ -- /!s/^opsample( top| trace)?/& --duration 0.4/}" <<<"$1"
+}
+
+runs() {
+	timeout 60 bash -o pipefail -c "$1" >example.out 2>example.err </dev/null 3>&-
+}
+
+# One that asks for a time, a counter or a vmlinux that is not here must fail for that alone.
+works() {
+	runs "$1" && return
+	case $1 in
+	*time:* | *--since*)
+		grep -qE 'no sample|none of the|nothing of that time' example.err &&
+			runs "$(sed -E 's/time:[^ ]+/time:0-/g; s/--(since|until) ([0-9:]+|.[-0-9]+ [0-9:]+.) /--since 1h /g' <<<"$1")"
+		;;
+	*LLC_MISSES*) grep -qE 'no hardware counters|this CPU' example.err ;;
+	*--vmlinux*) grep -q vmlinux example.err ;;
+	*) false ;;
+	esac
+}
+
+records_strangers() {
+	[[ $1 =~ ^opsample\ (-|top|trace|daemon\ start) && ! $1 =~ $target|$name|\ --\  ]]
+}
+
+# run_examples LEAST [apart] <EXAMPLES: apart, each finds the recordings of the scene.
+run_examples() {
+	local examples example
+
+	mapfile -t examples < <(sed -En 's/^ *(\$ )?((sudo )?opsample( .*)?)$/\2/p')
+	set_scene
+	for example in "${examples[@]}"; do
+		echo "$example"
+		example=$(fit "$example")
+		run ! records_strangers "$example"
+		[[ ! ${2:-} ]] || cp recorded/* opsample_data
+		works "$example" || { cat example.err && false; }
+	done
+	between "${#examples[@]}" "$1" 200
+}
+
+@test "the README" {
+	run_examples 6 < <(grep '^    ' "$TOP/README.md")
+}
+
+@test "the guide" {
+	run_examples 30 < <(grep '^    ' "$TOP/docs/guide.md")
+}
+
+@test "the manual pages" {
+	run_examples 30 apart < <(sed -n '/^.SH EXAMPLES/,/^.EE/{s/\\-/-/g; p}' "$TOP"/man/*.1)
+}
+
+@test "--help" {
+	run_examples 40 apart < <(for page in "$TOP"/man/opsample-*.1; do
+		opsample "$(basename "${page##*/opsample-}" .1)" --help | sed '1,/^Examples:/d'
+	done)
+}

@@ -1,0 +1,37 @@
+/* Does a little of all that the manual's examples look for. With any argument it soon ends. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/sdt.h>
+#include <unistd.h>
+
+#include "busy.h"
+
+static OWN_FRAME void crc32(void)
+{
+	COUNT_TO(1000000);
+}
+
+static OWN_FRAME void serve(void)
+{
+	static void *volatile kept[64];
+	static unsigned served;
+	int fd = open("/dev/null", O_WRONLY);
+
+	DTRACE_PROBE1(shop, query__start, "select 1");
+	free(kept[served % 64]);
+	kept[served++ % 64] = malloc(100000);
+	for (int i = 0; i < 500; i++)
+		free(realloc(malloc(i), 2000));
+	crc32();
+	fsync(fd);
+	close(fd);
+	usleep(200);
+}
+
+int main(int argc, __attribute__((unused)) char **argv)
+{
+	for (double end = seconds_of(CLOCK_MONOTONIC) + (argc > 1 ? 0.2 : 300);
+	     seconds_of(CLOCK_MONOTONIC) < end;)
+		serve();
+	return 0;
+}
