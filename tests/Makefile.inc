@@ -5,7 +5,7 @@ tests_unit_unit_SOURCES = %D%/unit/main.c %D%/unit/test.h %D%/unit/base.c %D%/un
 tests_unit_unit_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)
 
-EXTRA_DIST += %D%/run %D%/servers.bash %D%/bench %D%/cli %D%/compat %D%/guest %D%/package %D%/programs \
+EXTRA_DIST += %D%/run %D%/servers.bash %D%/bench %D%/cli %D%/compat %D%/guest %D%/package %D%/programs %D%/threads \
 	%D%/fuzz/run %D%/fuzz/seeds.bash \
 	%D%/tools/make-vmlinux %D%/tools/stand-in.py %D%/tools/oversize.py
 

@@ -1,5 +1,5 @@
 # A daemon in the test's own folder, on the test's own processes.
-source "$BATS_TEST_DIRNAME/helpers.bash"
+source "$BATS_TEST_DIRNAME/../cli/helpers.bash"
 
 FOLDER=kept
 

@@ -13,6 +13,7 @@ one_each() {
 
 seed_recording() {
 	cp "$TOP"/tests/compat/*.ops .
+	echo 'main;parse;vfs_read_[k] 12' | ../../opsample archive --data - -o small
 }
 
 seed_perf_data() {

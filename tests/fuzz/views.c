@@ -1,56 +1,125 @@
 #include "base/file.h"
 #include "events/perf_data.h"
+#include "report/archive.h"
+#include "report/diff.h"
 #include "report/export.h"
 #include "report/flamegraph.h"
+#include "report/graph.h"
 #include "report/html.h"
 #include "report/info.h"
 #include "src/resolve/replay.h"
 #include "tests/fuzz/fuzz.h"
 
 static const struct importer perf_importer = { perf_data_is, replay_perf_data };
+static const struct report_options report;
 
-static void write_tables(FILE *out, const struct view_options *options)
+static void write_tables(FILE *out, struct view_options *options)
 {
 	AUTO(view) struct view *view = NULL;
-	AUTO(html) struct html *html = html_create(&view);
-	struct visitor listener = html_listener(html);
-	struct report_options report = { 0 };
 	struct error error;
 	u64 samples = 0;
 
-	if (view_create(options, &listener, NULL, &view, &error))
+	options->keeps_addresses = true;
+	if (view_create(options, NULL, NULL, &view, &error))
 		return;
 	table_each(tally, &view->tallies)
 		samples += tally->cost.samples;
 	must_hold(samples == view->statistics.samples);
 
 	info_print(out, view);
-	info_print_json(out, view);
 	report_summary(out, view, &report);
-	report_symbols(out, view, &report, &error);
+	report_symbols(out, view, &(struct report_options){ .details = true }, &error);
 	report_callgraph(out, view, &report, &error);
 	report_inclusive(out, view, &report, &error);
-	report_json(out, view, &report, JSON_CALLS, &error);
-	html_write(out, html, NULL);
 }
 
-static void write_stacks(FILE *out, const struct view_options *options)
+static void write_json(FILE *out, struct view_options *options)
 {
 	AUTO(view) struct view *view = NULL;
-	struct report_options report = { 0 };
 	struct error error;
 
+	if (view_create(options, NULL, NULL, &view, &error))
+		return;
+	info_print_json(out, view);
+	report_json(out, view, &(struct report_options){ .top = 8 }, JSON_CALLS | JSON_STACKS,
+		    &error);
+}
+
+static void write_page(FILE *out, struct view_options *options)
+{
+	AUTO(view) struct view *view = NULL;
+	AUTO(html) struct html *html = html_create(&view);
+	struct visitor listener = html_listener(html);
+	struct error error;
+
+	if (view_create(options, &listener, NULL, &view, &error) == 0)
+		html_write(out, html, NULL);
+}
+
+static void write_speedscope(FILE *out, struct view_options *options)
+{
+	AUTO(view) struct view *view = NULL;
+	SCOPED(speedscope) struct speedscope speedscope = { .view = &view };
+	struct visitor listener = speedscope_listener(&speedscope);
+	struct error error;
+
+	if (view_create(options, &listener, NULL, &view, &error) == 0)
+		speedscope_write(out, &speedscope);
+}
+
+static void write_stacks(FILE *out, struct view_options *options)
+{
+	AUTO(view) struct view *view = NULL;
+	struct error error;
+
+	options->is_single_column = options->keeps_wakers = true;
 	if (view_create(options, NULL, NULL, &view, &error))
 		return;
 	report_stacks(out, view, &report);
 	export_folded(out, view, &report);
 	export_dtrace(out, view, &report);
 	export_pprof(out, view, &report);
+}
+
+static void write_pictures(FILE *out, struct view_options *options)
+{
+	AUTO(view) struct view *view = NULL;
+	struct diff_outcome outcome = { 0 };
+	struct error error;
+
+	options->is_single_column = true;
+	if (view_create(options, NULL, NULL, &view, &error))
+		return;
 	flamegraph_write(out, view, NULL, &(struct flamegraph_options){ 0 });
+	graph_write(out, view, &(struct report_options){ .top = GRAPH_DEFAULT_NODES }, &error);
+	diff_write(out, view, view, &(struct diff_options){ .report = &report }, &outcome, &error);
+	must_hold(!(outcome.largest_growth > 0));
+}
+
+/* Whatever is read and written reads back with the same samples. */
+static void write_archive(UNUSED FILE *out, struct view_options *options)
+{
+	AUTO_CLOSE int fd = file_from_memory("", 0);
+	AUTO_FREE char *path = string_format("/proc/self/fd/%d", fd);
+	AUTO(view) struct view *view = NULL;
+	AUTO(view) struct view *again = NULL;
+	AUTO(archive) struct archive *archive = archive_create(&view, fd);
+	struct visitor listener = archive_listener(archive);
+	struct view_options copy = { .inputs = { .items = &path, .count = 1 } };
+	struct error error;
+
+	if (view_create(options, &listener, NULL, &view, &error))
+		return;
+	must_hold(view_create(&copy, NULL, NULL, &again, &error) == 0);
+	must_hold(again->statistics.samples == view->statistics.samples);
 }
 
 void fuzz_views(const u8 *bytes, size_t size)
 {
+	static void (*const writers[])(FILE *, struct view_options *) = {
+		write_tables, write_json,     write_page,    write_speedscope,
+		write_stacks, write_pictures, write_archive,
+	};
 	static FILE *out;
 	AUTO_CLOSE int fd = file_from_memory(bytes, size);
 	AUTO_FREE char *path = string_format("/proc/self/fd/%d", fd);
@@ -58,9 +127,7 @@ void fuzz_views(const u8 *bytes, size_t size)
 					.importer = &perf_importer,
 					.split = SPLIT_COMM };
 
+	// One for each input, since the time is better spent on the readers.
 	out = out ?: fopen("/dev/null", "we");
-	write_tables(out, &options);
-	options.is_single_column = options.keeps_wakers = true;
-	options.merged = BY_PLACE;
-	write_stacks(out, &options);
+	writers[hash_bytes(bytes, size) % ARRAY_SIZE(writers)](out, &options);
 }

@@ -1,0 +1,47 @@
+# The recorder's threads, in a build with -fsanitize=thread. Any report ends it with status 99.
+source "$BATS_TEST_DIRNAME/../cli/daemon.bash"
+
+setup() {
+	setup_folder
+	need_perf
+	grep -q __tsan_init "$BIN/opsample"
+	opsample --version >/dev/null || skip "this TSan does not know this kernel's layout of memory"
+}
+
+@test "several readers at once" {
+	"$BUILD/tests/unit/unit" 'several_readers*' >out 2>&1
+	has 'PASSED.* [1-9][0-9]* test' cat out
+}
+
+@test "each walker, on threads and children" {
+	for walker in auto copy fp; do
+		record --unwind "$walker" -F 2000 family everyone 0.4
+		between "$(info .samples)" 100 1e5
+	done
+}
+
+@test "rings that overflow" {
+	start_target shares 30
+	start_recorder --pid "$pid" --unwind copy
+	kill -STOP "$recorder"
+	sleep 0.5
+	kill -CONT "$recorder"
+	kill -INT "$recorder"
+	wait "$recorder"
+	between "$(info .lost)" 1 1e5
+}
+
+@test "probes and waits" {
+	has_bpf || skip "BPF does not load here"
+	record --alloc --wall --wakeups family everyone 0.3
+	between "$(info .samples event:alloc-count)" 1 1e5
+}
+
+@test "a daemon that changes its settings, and top" {
+	start_daemon
+	daemon start -F 99 3>&-
+	wait_until has_samples 20
+	daemon stop
+	lacks ThreadSanitizer cat kept/log
+	has ' work$' opsample top --pid "$target" --duration 1.5
+}
