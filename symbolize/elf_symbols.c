@@ -106,6 +106,7 @@ static bool add_symbols(struct binary *binary, u32 type, const struct fde_list *
 			.size = MIN(size, UINT32_MAX),
 			.rank = rank_of(&source, i, &entry, name),
 			.is_open_ended = !entry.st_size,
+			.is_indirect = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
 		};
 
 		if (size)

@@ -30,7 +30,7 @@ static const struct symbol *function_at(const struct symbol_table *symbols, u64 
 					      symbol_name(symbols, function))
 					 ?: "",
 				 "@plt"))
-			return function;
+			return function->is_indirect ? NULL : function;
 	return NULL;
 }
 

@@ -19,6 +19,7 @@ struct symbol {
 	u32 name; // an offset in the table's names
 	u8 rank;
 	bool is_open_ended; // its size is only a bound: it ends where the next one starts
+	bool is_indirect;   // it only chooses the function that a call of its name runs
 };
 
 struct symbol_table {

@@ -133,21 +133,21 @@ static struct site site_for(u32 number, enum site_role role, enum return_place p
 	return site;
 }
 
-/* Where a known one jumps to another library, that is to a function with probes of its own. */
+/* An operator that jumps to another library does so to a function with probes of its own. */
 static void add_at_exits(struct site_finder *finder, u32 number, struct program *program,
 			 const struct entry *entry, const function_exit_vector *exits)
 {
-	bool is_named = entry->signature->is_named;
+	bool ends_at_jumps = !entry->signature->may_throw;
 	// Two probes on one instruction run in no fixed order, so one does the work of both.
 	bool is_one_jump =
-		is_named && exits->count == 1 && exits->items[0].address == entry->address;
+		ends_at_jumps && exits->count == 1 && exits->items[0].address == entry->address;
 
 	sites_add_at(finder,
 		     site_for(number, ROLE_ALLOCATE, is_one_jump ? AT_TAIL_CALL : AT_INSTRUCTION,
 			      entry->signature),
 		     program, entry->address);
 	vector_each(exit, exits)
-		if (!is_one_jump && (!exit->is_tail_call || is_named))
+		if (!is_one_jump && (!exit->is_tail_call || ends_at_jumps))
 			sites_add_at(finder,
 				     site_for(number, ROLE_ALLOCATED,
 					      exit->is_tail_call ? AT_TAIL_CALL : AT_INSTRUCTION,

@@ -80,11 +80,18 @@ static bool returns_from(const struct code_map *map, u64 candidate, u64 pc, bool
 	struct code caller;
 	u64 target;
 
-	if (!map->find(map->context, candidate - 1, &caller) || !caller.table ||
-	    unwind_table_find(caller.table, candidate - 1 - caller.bias)->kind == RULE_NONE)
+	if (!map->find(map->context, candidate - 1, &caller) || !caller.table)
 		return false;
 
-	switch (arch_call_before(caller.binary, candidate - caller.bias, &target)) {
+	enum call_kind kind = arch_call_before(caller.binary, candidate - caller.bias, &target);
+
+	// A function that has only just been called has no frame yet, whatever its caller is like.
+	if (is_expected && kind == CALL_DIRECT && target + caller.bias == pc)
+		return true;
+	if (unwind_table_find(caller.table, candidate - 1 - caller.bias)->kind == RULE_NONE)
+		return false;
+
+	switch (kind) {
 	case CALL_DIRECT:
 		return pc - (target + caller.bias) < MAX_RULELESS_FUNCTION;
 	case CALL_STUB:

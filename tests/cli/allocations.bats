@@ -30,6 +30,13 @@ are_exact() {
 	has '^Percentages are weighted by bytes' opsample report --symbols event:alloc-bytes
 }
 
+@test "beside another event, also where calloc ends in a jump to memset" {
+	record --alloc --leaks --wall allocations 1
+	are_exact 1
+	record --alloc --wall family everyone 0.05
+	between "$(total alloc-count ';pthread_create;')" 1 9
+}
+
 @test "jemalloc, tcmalloc and mimalloc, preloaded" {
 	for name in jemalloc:libjemalloc.so.2 tcmalloc:libtcmalloc_minimal.so.4 mimalloc:libmimalloc.so.2; do
 		path=$(library "${name#*:}") || skip "${name#*:} is not installed"

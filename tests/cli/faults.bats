@@ -57,3 +57,9 @@ kill_after() {
 	[[ $(info .finished) == true ]]
 	never ';work$'
 }
+
+@test "a file that shrinks while a view has it mapped ends that with a message" {
+	seq -f 'main;f%.0f 1' 100000 >stacks
+	run -1 bash -o pipefail -c 'opsample export --format perf-script --data stacks | { read -r; : >stacks; cat >/dev/null; }'
+	[[ $output == *'a file shrank'* ]]
+}

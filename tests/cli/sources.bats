@@ -86,13 +86,13 @@ INLINED=';main;with_inlines;inlined_outer_\[i\];inlined_inner_\[i\]$'
 	refused 1 'with your own rights' opsample flamegraph -o closed/flames.svg
 }
 
-@test "a binary that shrinks while a view reads it ends that with a message" {
+@test "a binary that is emptied while a view reads it loses its lines" {
 	build_here
 	record ./shares 0.3
 	printf '#!/bin/sh\nobjdump "$@" >listing; : >shares; cat listing\n' >cutter
 	chmod +x cutter
-	run -1 env OBJDUMP=./cutter opsample annotate -as --inline -i work
-	[[ $output == *shrank* ]]
+	run -0 env OBJDUMP=./cutter opsample annotate -as --inline -i work
+	[[ $output == *'no source lines'*'<work>'* ]]
 }
 
 @test "every line agrees with eu-addr2line" {
