@@ -73,7 +73,7 @@ builds_without_each() {
 @test "the Debian package, in which lintian finds no error" {
 	need lintian
 	unpack_tarball
-	(cd source && dpkg-buildpackage --no-sign) 3>&- 4>&-
+	(cd source && dpkg-buildpackage --no-sign) >build.log 2>&1 3>&- 4>&- || { tail -n 40 build.log && false; }
 	lintian --fail-on error ./*.changes
 	has "^$(opsample --version | cut -d ' ' -f 2)\$" dpkg-deb --field opsample_*.deb Version
 	has 'libcapstone.*libcurl.*libdebuginfod' dpkg-deb --field opsample_*.deb Recommends
