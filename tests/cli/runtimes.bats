@@ -91,7 +91,7 @@ start_java() {
 	start_java -XX:+PreserveFramePointer
 	echo precious >notes
 	ln -s "$PWD/notes" "/tmp/perf-$pid.map"
-	cleanups+=("rm -f /tmp/perf-$pid.map")
+	clean_up_first "rm -f /tmp/perf-$pid.map"
 	opsample --pid "$pid" --duration 1.5 2>log
 	has 'not its own file' cat log
 	[[ $(<notes) == precious ]]

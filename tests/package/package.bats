@@ -12,7 +12,7 @@ unpack_tarball() {
 
 # build_source CONFIGURE-FLAG...
 build_source() {
-	(cd source && ./configure --quiet --cache-file=../cache --enable-werror CFLAGS=-O0 "$@" && make -s -j "$(nproc)") 3>&- 4>&-
+	(cd source && ./configure --quiet --cache-file=../cache --enable-werror CFLAGS=-O0 "$@" && make -s -j "$(nproc)" >/dev/null) 3>&- 4>&-
 }
 
 # does_the_main_job PROGRAM
@@ -21,8 +21,8 @@ does_the_main_job() {
 	start_target shares 60
 	"$1" --pid "$pid" --callgraph --duration 0.5
 	kill "$pid"
-	has ' shares +work$' "$1" report --symbols
-	has '^[0-9].* shares +sixty$' "$1" report --callgraph
+	has '^[0-9].* work$' "$1" report --symbols
+	has '^[0-9].* sixty$' "$1" report --callgraph
 }
 
 # is_installed_in PREFIX: with the source gone.
@@ -52,9 +52,9 @@ builds_without_each() {
 
 @test "from the tarball, with gcc, and without each library" {
 	unpack_tarball
-	builds_without_each CC=gcc
 	build_source CC=gcc --prefix="$PWD/installed"
-	make -s -C source install 3>&- 4>&-
+	make -s -C source install >/dev/null 3>&- 4>&-
+	builds_without_each CC=gcc
 	is_installed_in installed
 	has "^ExecStart=$PWD/installed/bin/opsample " cat installed/lib/systemd/system/opsample.service
 }
@@ -64,9 +64,9 @@ builds_without_each() {
 	[[ -e $TOP/.git ]] || skip "the source is not a git repository"
 	git clone --quiet "file://$TOP" source
 	(cd source && ./autogen.sh)
-	builds_without_each CC=clang
 	build_source CC=clang --prefix="$PWD/installed"
-	make -s -C source install 3>&- 4>&-
+	make -s -C source install >/dev/null 3>&- 4>&-
+	builds_without_each CC=clang
 	is_installed_in installed
 }
 

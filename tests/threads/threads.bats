@@ -38,7 +38,7 @@ setup() {
 }
 
 @test "a daemon that changes its settings, and top" {
-	start_daemon
+	start_daemon -F 49
 	daemon start -F 99 3>&-
 	wait_until has_samples 20
 	daemon stop

@@ -136,7 +136,8 @@ def with_section(program, name, content, flags=0):
     names_at, = struct.unpack_from("<Q", program, table + 64 * names + 24)
     changed = bytearray(program + bytes(-len(program) % 8))
     for header in range(table, table + 64 * count, 64):
-        if program.startswith(name + b"\0", names_at + struct.unpack_from("<I", program, header)[0]):
+        its_name, = struct.unpack_from("<I", program, header)
+        if program.startswith(name + b"\0", names_at + its_name):
             struct.pack_into("<QQQQ", changed, header + 8, flags, 0, len(changed), len(content))
     return changed + content
 
