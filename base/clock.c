@@ -24,3 +24,13 @@ u64 monotonic_now(void)
 	pthread_once(&once, read_namespace_offset);
 	return clock_now(CLOCK_MONOTONIC) - namespace_offset;
 }
+
+u64 wall_time_of(u64 time)
+{
+	return clock_now(CLOCK_REALTIME) - monotonic_now() + time;
+}
+
+u64 wall_time_of_boot(void)
+{
+	return clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME);
+}

@@ -20,3 +20,7 @@ static inline u64 clock_now(clockid_t clock)
 
 /** The clock of perf events and of BPF: CLOCK_MONOTONIC as it is outside any time namespace. */
 u64 monotonic_now(void);
+
+/** A @time of that clock, and the machine's boot, in nanoseconds since 1970. */
+u64 wall_time_of(u64 time);
+u64 wall_time_of_boot(void);

@@ -62,10 +62,7 @@ void near_matches_offer(struct near_matches *near, const char *name)
 		return;
 	if (near->matches.count == MAX_NEAR_MATCHES)
 		free(near->matches.items[--near->matches.count].name);
-	vector_reserve(&near->matches, MAX_NEAR_MATCHES);
-	memmove(near->matches.items + at + 1, near->matches.items + at,
-		(near->matches.count++ - at) * sizeof(struct near_match));
-	near->matches.items[at] = (struct near_match){ string_copy(name), distance };
+	vector_insert(&near->matches, at, { string_copy(name), distance });
 }
 
 const char *near_matches_text(struct near_matches *near)

@@ -32,6 +32,26 @@ void *vector_grow(void *items, size_t *capacity, size_t needed, size_t item_size
 		(v)->items[(v)->count++] = pushed_;        \
 	} while (0)
 
+/** Put an item at place @index, and move up those from there on. */
+#define vector_insert(v, index, ...)                                    \
+	do {                                                            \
+		typeof(*(v)->items) inserted_ = __VA_ARGS__;            \
+		size_t index_ = (index);                                \
+		vector_reserve(v, (v)->count + 1);                      \
+		memmove((v)->items + index_ + 1, (v)->items + index_,   \
+			((v)->count++ - index_) * vector_item_size(v)); \
+		(v)->items[index_] = inserted_;                         \
+	} while (0)
+
+/** Take out @number items from place @index on. */
+#define vector_remove(v, index, number)                                     \
+	do {                                                                \
+		size_t index_ = (index), number_ = (number);                \
+		(v)->count -= number_;                                      \
+		memmove((v)->items + index_, (v)->items + index_ + number_, \
+			((v)->count - index_) * vector_item_size(v));       \
+	} while (0)
+
 /** Append zeroed items until there are @wanted. */
 #define vector_extend_to(v, wanted)                                           \
 	do {                                                                  \

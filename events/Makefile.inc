@@ -4,6 +4,7 @@ libopsample_a_SOURCES += \
 	%D%/event_names.c %D%/event_names.h \
 	%D%/event_spec.c %D%/event_spec.h \
 	%D%/machine.c %D%/machine.h \
+	%D%/perf.c %D%/perf.h \
 	%D%/perf_data.c %D%/perf_data.h \
 	%D%/record.c %D%/record.h \
 	%D%/refusal.c %D%/refusal.h \

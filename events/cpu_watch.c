@@ -1,6 +1,7 @@
 #include "events/cpu_watch.h"
 
 #include "events/machine.h"
+#include "events/perf.h"
 
 void cpu_watch_init(struct cpu_watch *watch)
 {
@@ -29,10 +30,7 @@ static bool has_run(struct cpu_sentinel *sentinel)
 
 void cpu_watch_check(struct cpu_watch *watch, id_vector *ret)
 {
-	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-					.config = PERF_COUNT_SW_DUMMY,
-					.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
-					.exclude_kernel = true };
+	struct perf_event_attr attr = PERF_DUMMY(.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED);
 	AUTO_VECTOR id_vector online = { 0 };
 
 	machine_online_cpus(&online);
@@ -45,9 +43,18 @@ void cpu_watch_check(struct cpu_watch *watch, id_vector *ret)
 			close_fd(&old->fd);
 
 		int fd = perf_open(&attr, -1, (int)*cpu, 0);
-		if (fd < 0)
+		// After any other failure it is new each time, and its own events show the cause.
+		if (fd == -ENODEV)
 			continue;
 		table_put(&watch->sentinels.base, &(struct cpu_sentinel){ *cpu, .fd = fd });
 		vector_push(ret, *cpu);
 	}
+}
+
+void cpu_watch_forget(struct cpu_watch *watch, u32 cpu)
+{
+	struct cpu_sentinel *sentinel = table_find(&watch->sentinels.base, &cpu);
+
+	if (sentinel)
+		close_fd(&sentinel->fd);
 }

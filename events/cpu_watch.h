@@ -22,5 +22,11 @@ struct cpu_watch {
 void cpu_watch_init(struct cpu_watch *watch);
 void cpu_watch_deinit(struct cpu_watch *watch);
 
-/** Add the online CPUs that are new since the last check, or whose events had stopped by then. */
+/**
+ * Add the online CPUs that are new, or whose events had stopped by the last check. So a return
+ * can take two checks to show.
+ */
 void cpu_watch_check(struct cpu_watch *watch, id_vector *ret);
+
+/** Have the next check find @cpu again. */
+void cpu_watch_forget(struct cpu_watch *watch, u32 cpu);

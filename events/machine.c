@@ -1,11 +1,9 @@
 #include "events/machine.h"
 
-#include <linux/capability.h>
-#include <sys/syscall.h>
-
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/units.h"
+#include "events/perf.h"
 
 #define CALIBRATION_TIME (10 * MILLISECOND)
 
@@ -66,41 +64,6 @@ enum cpu_vendor machine_cpu_vendor(void)
 	return strstr(vendor, "AMD") || strstr(vendor, "Hygon") ? VENDOR_AMD : VENDOR_INTEL;
 }
 
-static int open_as_given(const struct perf_event_attr *attr, pid_t pid, int cpu,
-			 unsigned long flags)
-{
-	long fd = syscall(SYS_perf_event_open, attr, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
-
-	return fd < 0 ? -errno : (int)fd;
-}
-
-int perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, unsigned long flags)
-{
-	attr->size = sizeof(*attr);
-
-	int fd = open_as_given(attr, pid, cpu, flags);
-	bool is_hardware = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
-			   attr->type == PERF_TYPE_RAW;
-
-	if (!is_hardware || (fd != -EINVAL && fd != -EOPNOTSUPP))
-		return fd;
-
-	// Intel's precise events and Apple's counters must leave guests out, and AMD's IBS cannot.
-	struct perf_event_attr other = *attr;
-	other.exclude_guest = !attr->exclude_guest;
-
-	int other_fd = open_as_given(&other, pid, cpu, flags);
-	return other_fd < 0 ? fd : other_fd;
-}
-
-int perf_try(struct perf_event_attr attr)
-{
-	attr.disabled = true;
-
-	AUTO_CLOSE int fd = perf_open(&attr, 0, -1, 0);
-	return MIN(fd, 0);
-}
-
 static u64 measure_cpu_hz(void)
 {
 	struct perf_event_attr cycles = { .type = PERF_TYPE_HARDWARE, .exclude_kernel = true };
@@ -136,43 +99,6 @@ bool machine_has_pmu(void)
 						  .config = PERF_COUNT_HW_CPU_CYCLES,
 						  .sample_period = 1000000,
 						  .exclude_kernel = true }) == 0;
-}
-
-long machine_perf_setting(const char *name, long fallback)
-{
-	AUTO_FREE char *path = string_format("/proc/sys/kernel/perf_event_%s", name);
-
-	return kernel_file_number(path, fallback);
-}
-
-int machine_try_perf(void)
-{
-	return perf_try(
-		(struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
-					  .config = PERF_COUNT_SW_DUMMY,
-					  .ksymbol = true, // the newest thing that we ask for
-					  .exclude_kernel = true });
-}
-
-bool machine_allows_kernel(void)
-{
-	return perf_try((struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
-						  .config = PERF_COUNT_SW_DUMMY }) == 0;
-}
-
-bool machine_has_capability(int capability)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
-	return syscall(SYS_capget, &header, sets) == 0 &&
-	       (sets[CAP_TO_INDEX(capability)].effective & 1U << capability % 32);
-}
-
-bool machine_allows_bpf(void)
-{
-	return machine_has_capability(CAP_SYS_ADMIN) ||
-	       (machine_has_capability(CAP_BPF) && machine_has_capability(CAP_PERFMON));
 }
 
 void machine_hybrid_pmus(const char *pmu_folder, id_vector *ret)

@@ -1,4 +1,4 @@
-/* The CPUs of this machine, and the kernel's settings for perf events. */
+/* The CPUs of this machine. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -28,25 +28,6 @@ u64 machine_cpu_hz(void);
 
 /** Whether a hardware counter can sample. */
 bool machine_has_pmu(void);
-
-/** The sysctl kernel.perf_event_NAME. */
-long machine_perf_setting(const char *name, long fallback);
-
-/** Whether we may use perf events at all. Returns 0 or a negative errno. */
-int machine_try_perf(void);
-
-/** Whether we may sample the kernel's code. */
-bool machine_allows_kernel(void);
-bool machine_has_capability(int capability);
-
-/** Whether we may load tracing programs and open events on whole CPUs. */
-bool machine_allows_bpf(void);
-
-/** Returns the descriptor, closed on exec, or a negative errno. */
-int perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, unsigned long flags);
-
-/** Try @attr on ourselves. Returns 0 or a negative errno. */
-int perf_try(struct perf_event_attr attr);
 
 /** On a hybrid CPU, the type of the PMU of each CPU by number. Empty elsewhere. */
 void machine_hybrid_pmus(const char *pmu_folder, id_vector *ret);

@@ -101,3 +101,9 @@ u64 record_event_id(const struct perf_event_header *header, const struct sample_
 /** Returns false if the record is malformed. */
 bool record_decode(const struct perf_event_header *header, const struct sample_layout *layout,
 		   struct record *ret);
+
+/** The process in whose memory it happened: of a fork, the parent. */
+static inline u32 record_owner(const struct record *record)
+{
+	return record->type == RECORD_FORK ? record->parent.pid : record->pid;
+}

@@ -1,13 +1,13 @@
 #include "events/refusal.h"
 
+#include "events/perf.h"
 #include <linux/capability.h>
 
 static int explain_permission(int err, const struct event_spec *spec, pid_t pid,
 			      struct error *error)
 {
-	long paranoid = machine_perf_setting("paranoid", 2);
-	bool is_privileged =
-		machine_has_capability(CAP_PERFMON) || machine_has_capability(CAP_SYS_ADMIN);
+	long paranoid = perf_setting("paranoid", 2);
+	bool is_privileged = perf_is_privileged();
 
 	if (!is_privileged && pid < 0 && paranoid > 0)
 		return fail(error, err,
@@ -15,7 +15,7 @@ static int explain_permission(int err, const struct event_spec *spec, pid_t pid,
 			    "run as root (or with CAP_PERFMON), "
 			    "or set kernel.perf_event_paranoid to 0 (it is %ld)",
 			    paranoid);
-	if (paranoid > 2 && !machine_has_capability(CAP_SYS_ADMIN))
+	if (paranoid > 2 && !perf_has_capability(CAP_SYS_ADMIN))
 		return fail(error, err,
 			    "no permission to use perf events, "
 			    "as kernel.perf_event_paranoid is %ld; run as root, "

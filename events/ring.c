@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
-#include "events/machine.h"
+#include "events/perf.h"
 
 #define WORD sizeof(u64)
 
@@ -16,16 +16,9 @@
 int ring_init(struct ring *ring, u32 cpu, size_t size, size_t watermark)
 {
 	// An event of our own holds the ring, so it outlives any of the tasks that write to it.
-	struct perf_event_attr holder = {
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_DUMMY,
-		.disabled = true,
-		.exclude_kernel = true,
-		.watermark = true,
-		.wakeup_watermark = watermark,
-		.use_clockid = true,
-		.clockid = CLOCK_MONOTONIC,
-	};
+	struct perf_event_attr holder =
+		PERF_DUMMY(.disabled = true, .watermark = true, .wakeup_watermark = watermark,
+			   .use_clockid = true, .clockid = CLOCK_MONOTONIC);
 	AUTO_CLOSE int fd = perf_open(&holder, 0, (int)cpu, 0);
 	size_t page = getpagesize();
 

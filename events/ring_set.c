@@ -20,20 +20,28 @@ static void close_from(struct ring_set *set, size_t first)
 		ring_deinit(&set->rings[--set->count]);
 }
 
-/* All or none. */
-static int open_missing(struct ring_set *set, const id_vector *cpus, struct error *error)
+static int open_missing(struct ring_set *set, const id_vector *cpus)
+{
+	vector_each(cpu, cpus) {
+		if (ring_set_find(set, *cpu))
+			continue;
+		if (set->count == set->room)
+			return -ENODEV;
+
+		int err = ring_init(&set->rings[set->count], *cpu, set->size,
+				    MIN(set->watermark, set->size / 4));
+		if (err)
+			return err;
+		set->count++;
+	}
+	return 0;
+}
+
+static int open_all_or_none(struct ring_set *set, const id_vector *cpus, struct error *error)
 {
 	size_t first = set->count;
-	int err = 0;
+	int err = open_missing(set, cpus);
 
-	vector_each(cpu, cpus) {
-		if (err || ring_set_find(set, *cpu))
-			continue;
-		err = set->count == set->room ? -ENODEV
-					      : ring_init(&set->rings[set->count], *cpu, set->size,
-							  MIN(set->watermark, set->size / 4));
-		set->count += !err;
-	}
 	if (!err)
 		return 0;
 	close_from(set, first);
@@ -63,7 +71,7 @@ int ring_set_init(struct ring_set *set, const struct ring_set_config *config, co
 		wanted /= 2;
 	*set = (struct ring_set){ allocate(room, sizeof(struct ring)), .room = room, .size = wanted,
 				  .watermark = config->watermark };
-	while ((err = open_missing(set, cpus, error)) == -ENOMEM && set->size > MIN_RING_SIZE)
+	while ((err = open_all_or_none(set, cpus, error)) == -ENOMEM && set->size > MIN_RING_SIZE)
 		set->size /= 2;
 	if (err)
 		return err;
@@ -87,9 +95,10 @@ void ring_set_deinit(struct ring_set *set)
 int ring_set_extend(struct ring_set *set, const id_vector *cpus, struct error *error)
 {
 	size_t first = set->count;
+	int err = open_all_or_none(set, cpus, error);
 
-	return open_missing(set, cpus, error)
-		       ?: explain_stream(
-				  stream_add(set->stream, set->rings + first, set->count - first),
-				  error);
+	if (err || !(err = stream_add(set->stream, set->rings + first, set->count - first)))
+		return err;
+	close_from(set, stream_ring_count(set->stream));
+	return explain_stream(err, error);
 }

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "events/cpu_watch.h"
+#include "events/perf.h"
 #include "events/refusal.h"
 #include "events/ring_set.h"
 
@@ -121,10 +122,7 @@ static void set_layouts(struct sampler *sampler)
 
 static void set_read_format(struct sampler *sampler)
 {
-	struct perf_event_attr trial = { .type = PERF_TYPE_SOFTWARE,
-					 .config = PERF_COUNT_SW_DUMMY,
-					 .read_format = READ_LOST,
-					 .exclude_kernel = true };
+	struct perf_event_attr trial = PERF_DUMMY(.read_format = READ_LOST);
 
 	sampler->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
 			       (perf_try(trial) ? 0 : READ_LOST);
@@ -160,7 +158,7 @@ static const struct event_reading *read_event(struct open_event *event)
 	return &event->reading;
 }
 
-/* The event first: without its program it would sample strangers. Its records stay readable. */
+/* A program's link keeps its event open, so closing alone might not stop it. */
 static void close_event(struct open_event *event)
 {
 	if (event->fd >= 0)
@@ -262,10 +260,7 @@ static bool samples_cpu(const struct sampler *sampler, u32 cpu)
 static int open_side_band(struct sampler *sampler, const struct scope *scope,
 			  const struct ring *ring)
 {
-	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-					.config = PERF_COUNT_SW_DUMMY,
-					.sample_type = RECORD_BASE_FIELDS,
-					.exclude_kernel = true };
+	struct perf_event_attr attr = PERF_DUMMY(.sample_type = RECORD_BASE_FIELDS);
 
 	ask_for_tasks_and_mappings(&attr);
 	return open_event(sampler, scope, ring, &attr, &(struct open_event){ .event = NO_EVENT });
@@ -329,17 +324,24 @@ static bool is_online(u32 cpu)
 	return id_vector_contains(&online, cpu);
 }
 
+/* A CPU that fails keeps no other from being sampled, and is tried again. */
 static int attach_on_cpus(struct sampler *sampler, const id_vector *cpus, struct error *error)
 {
-	int err = ring_set_extend(&sampler->rings, cpus, error);
+	int result = ring_set_extend(&sampler->rings, cpus, error);
 
-	for (size_t i = 0; !err && i < cpus->count; i++) {
-		err = attach_on_cpu(sampler, &sampler->cpu_scope,
-				    ring_set_find(&sampler->rings, cpus->items[i]), error);
-		if (err == -ENODEV && !is_online(cpus->items[i]))
-			err = 0;
+	vector_each(cpu, cpus) {
+		struct ring *ring = ring_set_find(&sampler->rings, *cpu);
+		struct error cause;
+		int err = ring ? attach_on_cpu(sampler, &sampler->cpu_scope, ring, &cause) : 0;
+
+		if (err || !ring)
+			cpu_watch_forget(&sampler->cpu_watch, *cpu);
+		if (err && (err != -ENODEV || is_online(*cpu))) {
+			*error = cause;
+			result = err;
+		}
 	}
-	return err;
+	return result;
 }
 
 int sampler_attach_cpus(struct sampler *sampler, int cgroup_fd, enum sampler_start start,
@@ -351,23 +353,33 @@ int sampler_attach_cpus(struct sampler *sampler, int cgroup_fd, enum sampler_sta
 					     .flags = cgroup_fd < 0 ? 0 : PERF_FLAG_PID_CGROUP,
 					     .start = start };
 	cpu_watch_check(&sampler->cpu_watch, &cpus);
-	// If none could be watched, these events will fail too, and say why.
-	if (!cpus.count)
-		machine_online_cpus(&cpus);
 	return attach_on_cpus(sampler, &cpus, error);
+}
+
+/* What a closed event has written by then has long been read, so its row can go. */
+static void retire_events_on(struct sampler *sampler, const id_vector *cpus)
+{
+	for (u32 i = sampler->events.count; i--;) {
+		struct open_event *event = &sampler->events.rows[i];
+
+		if (!id_vector_contains(cpus, event->cpu))
+			continue;
+		if (event->fd < 0 && !event->reading.lost) {
+			table_remove(&sampler->events.base, event);
+		} else {
+			read_event(event);
+			close_event(event);
+		}
+	}
 }
 
 int sampler_follow_cpus(struct sampler *sampler, id_vector *ret, struct error *error)
 {
 	cpu_watch_check(&sampler->cpu_watch, ret);
-	for (u32 i = 0; ret->count && i < sampler->events.count; i++) {
-		struct open_event *event = &sampler->events.rows[i];
-
-		if (id_vector_contains(ret, event->cpu)) {
-			read_event(event);
-			close_event(event);
-		}
-	}
+	if (!ret->count)
+		return 0;
+	retire_events_on(sampler, ret);
+	machine_hybrid_pmus(PMU_FOLDER, &sampler->hybrid_pmus); // which lists only online CPUs
 	sampler->cpu_scope.start = START_AT_ONCE;
 	return attach_on_cpus(sampler, ret, error);
 }

@@ -161,6 +161,15 @@ int stream_add(struct stream *stream, struct ring *rings, size_t count)
 	return 0;
 }
 
+size_t stream_ring_count(const struct stream *stream)
+{
+	size_t count = 0;
+
+	for (const struct reader *reader = stream->readers; reader; reader = reader->next)
+		count += reader->ring_count;
+	return count;
+}
+
 void stream_stop(struct stream *stream)
 {
 	eventfd_write(stream->stop_fd, 1);

@@ -26,6 +26,9 @@ void stream_destroy(struct stream *stream);
 /** Start reading @rings too, which are borrowed. */
 int stream_add(struct stream *stream, struct ring *rings, size_t count);
 
+/** How many it reads. After a failure, those are the first of them. */
+size_t stream_ring_count(const struct stream *stream);
+
 /** Readable when there is something to collect. */
 int stream_fd(const struct stream *stream);
 

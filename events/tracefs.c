@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "events/machine.h"
+#include "events/perf.h"
 
 #define USUAL_PLACE "/sys/kernel/tracing"
 #define KPROBE_TYPE PMU_FOLDER "/kprobe/type"

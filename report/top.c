@@ -78,10 +78,11 @@ static int compare_rows(const void *left, const void *right, void *context)
 	enum top_order order = maker->query->function ? TOP_BY_SELF : maker->query->order;
 	int by_total = COMPARE(weight_in(maker, &maker->rows.total, b),
 			       weight_in(maker, &maker->rows.total, a));
+	int by_share = COMPARE(maker->shares[b], maker->shares[a]);
+	int by_cost = order == TOP_BY_TOTAL ? by_total ?: by_share : by_share ?: by_total;
 
-	if (order == TOP_BY_NAME)
-		return strcmp(name_of(maker, a), name_of(maker, b));
-	return (order == TOP_BY_TOTAL ? by_total : 0) ?: COMPARE(maker->shares[b], maker->shares[a]) ?: by_total ?: strcmp(name_of(maker, a), name_of(maker, b));
+	return order != TOP_BY_NAME && by_cost ? by_cost
+					       : strcmp(name_of(maker, a), name_of(maker, b));
 }
 
 static void list_functions(struct maker *maker)

@@ -13,6 +13,7 @@ struct symbol_source {
 	Elf_Data *symbols, *versions;
 	size_t count, strings;
 	bool is_complete;
+	size_t names_size;
 };
 
 static bool open_source(struct binary *binary, u32 type, struct symbol_source *ret)
@@ -32,11 +33,17 @@ static bool open_source(struct binary *binary, u32 type, struct symbol_source *r
 	return true;
 }
 
-static const char *read_symbol(const struct symbol_source *source, size_t index, GElf_Sym *ret)
+/* Any number of symbols can share one long name, so the names are counted as they are read. */
+static const char *read_symbol(struct symbol_source *source, size_t index, GElf_Sym *ret)
 {
-	if (!gelf_getsym(source->symbols, (int)index, ret))
+	if (source->names_size >= MAX_NAMES_SIZE || !gelf_getsym(source->symbols, (int)index, ret))
 		return NULL;
-	return elf_strptr(source->binary->elf, source->strings, ret->st_name);
+
+	const char *name = elf_strptr(source->binary->elf, source->strings, ret->st_name);
+	size_t length = name ? strnlen(name, MAX_NAME) : 0;
+
+	source->names_size += length;
+	return length < MAX_NAME ? name : NULL;
 }
 
 static enum symbol_rank rank_of(const struct symbol_source *source, size_t index,
@@ -91,13 +98,10 @@ static bool add_symbols(struct binary *binary, u32 type, const struct fde_list *
 
 	if (!open_source(binary, type, &source))
 		return false;
-	// Any number of symbols can share one long name.
-	for (size_t i = 0, names_size = 0; i < source.count && names_size < MAX_NAMES_SIZE; i++) {
+	for (size_t i = 0; i < source.count; i++) {
 		const char *name = read_symbol(&source, i, &entry);
-		size_t length = name ? strnlen(name, MAX_NAME) : 0;
 
-		names_size += length;
-		if (!name || length == MAX_NAME || !names_code(&source, &entry, name, &section))
+		if (!name || !names_code(&source, &entry, name, &section))
 			continue;
 
 		u64 size = entry.st_size ?: reach_of(&source, fdes, entry.st_value, &section);

@@ -154,13 +154,10 @@ void kernel_set_generated(struct kernel *kernel, u64 start, u32 size, const char
 
 	if (before && before->start == start) {
 		free(before->name);
-		memmove(before, before + 1, (all->count-- - at--) * sizeof(*before));
+		vector_remove(all, --at, 1);
 	}
-	if (!name)
-		return;
-	vector_reserve(all, all->count + 1);
-	memmove(all->items + at + 1, all->items + at, (all->count++ - at) * sizeof(*before));
-	all->items[at] = (struct generated){ start, size, string_copy(name) };
+	if (name)
+		vector_insert(all, at, { start, size, string_copy(name) });
 }
 
 static bool parse_kallsyms_line(char *text, struct kallsyms_line *line)

@@ -12,7 +12,7 @@ static int check_stored_pids(const struct daemon_request *merged,
 			     const struct daemon_request *given, const char *folder,
 			     struct error *error)
 {
-	u64 boot = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME);
+	u64 boot = wall_time_of_boot();
 	struct process_status status;
 
 	vector_each(pid, &merged->common.options.pids)

@@ -131,7 +131,8 @@ static char *describe(const struct daemon_request *request, const char *folder)
 		{ "Push", request->push.url ?: "none" },
 	};
 	char *text = NULL;
-	FILE *out = must_have(open_memstream(&text, &(size_t){ 0 }));
+	size_t size;
+	FILE *out = must_have(open_memstream(&text, &size));
 
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
 		fprintf(out, "%s: ", lines[i][0]);

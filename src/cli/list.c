@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "events/catalog.h"
 #include "events/event_spec.h"
+#include "events/perf.h"
 #include "src/cli/cli.h"
 #include "src/cli/list_probes.h"
 #include "src/record/options.h"

@@ -25,7 +25,7 @@ static void keep(void *context, const struct output_file *file, UNUSED u64 ended
 
 	if (files->count == window->length) {
 		close((int)files->items[0]);
-		memmove(files->items, files->items + 1, --files->count * sizeof(*files->items));
+		vector_remove(files, 0, 1);
 	}
 	vector_push(files, fcntl(file->fd, F_DUPFD_CLOEXEC, 0));
 	window->finished++;

@@ -105,7 +105,7 @@ static void print_heading(void *context)
 
 static void print_time(const struct request *request, u64 time)
 {
-	u64 since_1970 = time + clock_now(CLOCK_REALTIME) - monotonic_now();
+	u64 since_1970 = wall_time_of(time);
 	u64 shown = request->clock ? since_1970 : time - MIN(time, request->start);
 	time_t seconds = (time_t)(shown / SECOND);
 	char text[32];

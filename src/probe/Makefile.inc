@@ -9,6 +9,7 @@ libopsample_a_SOURCES += \
 	%D%/output.h \
 	%D%/probe.c %D%/probe.h \
 	%D%/probing.c %D%/probing.h \
+	%D%/program.c %D%/program.h \
 	%D%/programs.c %D%/programs.h \
 	%D%/sites.c %D%/sites.h \
 	%D%/tracing.c %D%/tracing.h \

@@ -1,6 +1,5 @@
 #include "src/probe/allocators.h"
 
-#include "base/linux.h"
 #include "base/table.h"
 #include "base/units.h"
 #include "src/probe/operands.h"
@@ -172,9 +171,9 @@ static bool add_entry(struct allocators *allocators, struct site_finder *finder,
 		      struct program *program, const struct entry *entry)
 {
 	const struct signature *signature = entry->signature;
+	bool may_use_trampoline =
+		!signature->may_throw && !signature->is_named && !allocators->shuns_trampolines;
 	AUTO_VECTOR function_exit_vector exits = { 0 };
-	bool needs_exits = signature->may_throw || signature->is_named ||
-			   linux_return_probes_may_kill(linux_version());
 
 	if (!signature->arguments[ALLOCATION_SIZE]) {
 		if (allocators->follows_frees)
@@ -184,13 +183,13 @@ static bool add_entry(struct allocators *allocators, struct site_finder *finder,
 	}
 
 	bool has_exits =
-		(needs_exits || allocators->spares_stacks) &&
+		(!may_use_trampoline || allocators->spares_stacks) &&
 		exits_find(program->binary, program_symbols(program), entry->address, &exits);
-	if (has_exits && (needs_exits || !exits_have_tail_call(&exits)))
-		add_at_exits(finder, allocators->found.count, program, entry, &exits);
-	else if (!needs_exits)
+	if (may_use_trampoline && (!has_exits || exits_have_tail_call(&exits)))
 		add_with_trampoline(finder, allocators->found.count, program, entry);
-	return has_exits || !needs_exits;
+	else if (has_exits)
+		add_at_exits(finder, allocators->found.count, program, entry, &exits);
+	return may_use_trampoline || has_exits;
 }
 
 bool allocators_add_known(struct allocators *allocators, struct site_finder *finder,
@@ -207,14 +206,20 @@ bool allocators_add_known(struct allocators *allocators, struct site_finder *fin
 		note(finder->notes, "%s", unfit.text);
 		return false;
 	}
-	bool has_all = true;
+
+	const struct signature *missed = NULL;
 	table_each(entry, &survey.entries)
-		has_all &= add_entry(allocators, finder, program, entry);
-	if (!has_all)
+		if (!add_entry(allocators, finder, program, entry) &&
+		    (!missed || missed->may_throw))
+			missed = entry->signature;
+	if (missed)
 		note(finder->notes,
-		     "the returns of C++'s new in %s cannot be found (on x86-64 that takes "
-		     "libcapstone), so it counts only where it calls malloc",
-		     program->path);
+		     "the returns of %s in %s cannot be found (on x86-64 that takes libcapstone), "
+		     "so %s",
+		     missed->may_throw ? "C++'s new" : missed->name, program->path,
+		     missed->may_throw ? "it counts only where it calls malloc"
+				       : "it is not counted: this kernel's return probes could "
+					 "kill the target");
 	vector_push(&allocators->found,
 		    { .description =
 			      string_format("%s in %s", survey.name ?: "malloc", program->path) });

@@ -11,6 +11,7 @@ struct allocator {
 
 struct allocators {
 	bool follows_frees;
+	bool shuns_trampolines; // as they are not safe on this kernel
 	bool spares_stacks; // other events are recorded too, whose stacks a trampoline would cut
 	VECTOR(struct allocator) found;
 };

@@ -3,6 +3,10 @@
 #include "events/tracefs.h"
 #include "src/resolve/procfs.h"
 
+// In place of a process and of its threads.
+#define EVERY_PROCESS 0
+#define EVERY_THREAD UINT32_MAX
+
 int arming_init(struct arming *arming, int tracefs, struct error *error)
 {
 	*arming = (struct arming){ .processes.base = MAP_OF(struct armed_process, pid) };
@@ -103,10 +107,10 @@ static int arm_process(struct arming *arming, u32 pid)
 	process->is_listed = true;
 	if (process->groups == arming->groups.count)
 		return 0;
-	if (pid)
+	if (pid != EVERY_PROCESS)
 		procfs_threads(pid, &threads);
 	else
-		vector_push(&threads, UINT32_MAX);
+		vector_push(&threads, EVERY_THREAD);
 	for (; process->groups < arming->groups.count; process->groups++) {
 		u64 tracepoint = arming->groups.items[process->groups].tracepoint;
 
@@ -129,7 +133,7 @@ int arming_arm(struct arming *arming, const id_vector *pids, struct error *error
 	table_each(process, &arming->processes)
 		process->is_listed = false;
 	if (!pids)
-		err = arm_process(arming, 0);
+		err = arm_process(arming, EVERY_PROCESS);
 	for (size_t i = 0; pids && !err && i < pids->count; i++)
 		if (pids->items[i] != (u32)getpid() &&
 		    pids->items[i] != (u32)arming->uprobes.janitor)

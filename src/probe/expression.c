@@ -150,8 +150,13 @@ static int expect(struct scanner *scanner, const char *token)
 static int parse_strcmp(struct scanner *scanner, const char *start, u32 *ret)
 {
 	u32 left = 0, right = 0;
+	int err;
 
-	return expect(scanner, "(") ?: expression_parse(scanner, &left) ?: expect(scanner, ",") ?: expression_parse(scanner, &right) ?: expect(scanner, ")") ?: compare_texts(scanner, left, right, start, ret);
+	if ((err = expect(scanner, "(")) || (err = expression_parse(scanner, &left)) ||
+	    (err = expect(scanner, ",")) || (err = expression_parse(scanner, &right)) ||
+	    (err = expect(scanner, ")")))
+		return err;
+	return compare_texts(scanner, left, right, start, ret);
 }
 
 static int parse_argument(struct scanner *scanner, u32 *ret)

@@ -46,10 +46,8 @@ void heap_sweep(struct heap *heap, struct tasks *tasks)
 		return;
 	for (u32 i = heap->blocks.count; i--;) {
 		struct block *block = &heap->blocks.rows[i];
-		const struct live_process *process = tasks_find(tasks, block->pid, 0);
 
-		if (!process || process->start_time != block->start_time ||
-		    process->exec_count != block->exec_count)
+		if (!tasks_has(tasks, block->pid, block->start_time, block->exec_count))
 			table_remove(&heap->blocks.base, block);
 	}
 	heap->count_at_sweep = heap->blocks.count;

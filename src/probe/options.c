@@ -38,8 +38,7 @@ static int add_wall(event_spec_vector *events, struct error *error)
 	struct event_spec spec;
 	int err = event_spec_parse("cpu-clock", &spec, error);
 
-	strcpy(spec.name,
-	       EVENT_WALL); // NOLINT(clang-analyzer-security.insecureAPI.strcpy): a constant
+	snprintf(spec.name, sizeof(spec.name), EVENT_WALL);
 	spec.description = "Time on a CPU and off it";
 	spec.unit = "nanoseconds";
 	vector_push(events, spec);

@@ -16,7 +16,7 @@ struct probe_hit {
 	u64 time;
 };
 
-/** Times are CLOCK_MONOTONIC, and an event is a place in the run's list. */
+/** Times are those of monotonic_now(), and an event is a place in the run's list. */
 struct tracing_output {
 	void *context;
 

@@ -1,6 +1,7 @@
 #include "src/probe/probing.h"
 
 #include "base/clock.h"
+#include "base/linux.h"
 #include "events/tracefs.h"
 
 static bool has_probes_in_programs(const struct tracing_options *options)
@@ -19,8 +20,12 @@ int probing_init(struct probing *probing, const struct tracing_options *options,
 
 	vector_each(probe, &options->probes)
 		needs_tracefs |= probe->kind == PROBE_TRACEPOINT;
-	*probing = (struct probing){ options, notes, .tracefs = -1,
+	*probing = (struct probing){ options,
+				     notes,
+				     .tracefs = -1,
 				     .allocators.follows_frees = options->leaks,
+				     .allocators.shuns_trampolines =
+					     linux_return_probes_may_kill(linux_version()),
 				     .windows.next = UINT64_MAX };
 	if (needs_tracefs && (probing->tracefs = tracefs_open(error)) < 0)
 		return probing->tracefs;
@@ -90,8 +95,7 @@ int probing_prepare(struct probing *probing, struct bpf_walker *bpf, const char 
 
 static void set_window(struct probing *probing, u64 number)
 {
-	__atomic_store_n(&bpf_walker_arena(probing->arming.bpf)->words[ARENA_WINDOW], number,
-			 __ATOMIC_RELEASE);
+	arena_store(bpf_walker_arena(probing->arming.bpf), ARENA_WINDOW, number);
 }
 
 static int arm(struct probing *probing, struct error *error)
@@ -116,7 +120,7 @@ int probing_start(struct probing *probing, const id_vector *pids, struct error *
 		set_pids(probing, pids);
 
 	int err = arm(probing, error);
-	bpf_walker_arena(probing->arming.bpf)->words[ARENA_IS_RUNNING] = true;
+	arena_store(bpf_walker_arena(probing->arming.bpf), ARENA_IS_RUNNING, true);
 	set_window(probing, ++probing->window_count);
 	windows_start(&probing->windows,
 		      probing->arming.groups.count ? probing->options->max_overhead / 100 : 0,
@@ -198,7 +202,7 @@ void probing_step(struct probing *probing, u64 now)
 void probing_stop(struct probing *probing)
 {
 	set_window(probing, 0);
-	bpf_walker_arena(probing->arming.bpf)->words[ARENA_IS_RUNNING] = false;
+	arena_store(bpf_walker_arena(probing->arming.bpf), ARENA_IS_RUNNING, false);
 	probing->windows.next = UINT64_MAX;
 	probing->windows.is_open = false;
 	arming_disarm(&probing->arming);

@@ -37,5 +37,5 @@ int tracing_list_threads(struct tracing *tracing, struct bpf_walker *bpf, struct
 
 void tracing_take_hit(struct tracing *tracing, const struct record *record);
 
-/** A sample of the kernel's, of @event, is about to be recorded. */
+/** A sample of a clock or a counter is about to be recorded. */
 void tracing_weigh(struct tracing *tracing, const struct record *record, struct sample *sample);

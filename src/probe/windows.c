@@ -46,6 +46,6 @@ double windows_scale(struct windows *windows, u64 time)
 	typeof(windows->after_gaps) *all = &windows->after_gaps;
 
 	while (all->count && all->items[0].end <= time)
-		memmove(all->items, all->items + 1, --all->count * sizeof(*all->items));
+		vector_remove(all, 0, 1);
 	return all->count && all->items[0].start <= time ? all->items[0].scale : 1;
 }

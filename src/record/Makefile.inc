@@ -4,6 +4,7 @@ libopsample_a_SOURCES += \
 	%D%/checkup.c %D%/checkup.h \
 	%D%/control.c %D%/control.h \
 	%D%/daemon.c %D%/daemon.h \
+	%D%/hotplug.c %D%/hotplug.h \
 	%D%/intake.c %D%/intake.h \
 	%D%/launch.c %D%/launch.h \
 	%D%/observer.h \

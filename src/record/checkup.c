@@ -7,6 +7,8 @@
 
 #include "base/file.h"
 #include "events/catalog.h"
+#include "events/perf.h"
+#include "events/tracefs.h"
 #include "src/unwind/bpf_walker.h"
 #include "symbolize/vmlinux.h"
 
@@ -27,21 +29,21 @@ static void find_whether(findings *list, const char *subject, bool is_well, cons
 
 static void check_permissions(findings *list)
 {
-	long paranoid = machine_perf_setting("paranoid", 2);
-	bool is_privileged =
-		machine_has_capability(CAP_PERFMON) || machine_has_capability(CAP_SYS_ADMIN);
-	int err = machine_try_perf();
+	long paranoid = perf_setting("paranoid", 2);
+	bool is_privileged = perf_is_privileged();
+	int err = perf_check();
 
 	find(list, "perf events",
 	     string_format("%s (kernel.perf_event_paranoid is %ld)",
 			   err ? strerror(-err) : "allowed", paranoid),
 	     !err	      ? NULL
 	     : err == -ENOSYS ? "boot a kernel that has CONFIG_PERF_EVENTS"
+	     : err == -EINVAL ? "boot Linux 5.1 or later"
 	     : paranoid > 2   ? "sudo sysctl kernel.perf_event_paranoid=2"
 			      : "docker run --cap-add PERFMON ..., or otherwise let seccomp allow "
 				"perf_event_open");
 	vector_last(list)->is_essential = true;
-	find_whether(list, "kernel samples", machine_allows_kernel(), "allowed",
+	find_whether(list, "kernel samples", perf_allows_kernel(), "allowed",
 		     "not allowed, so only user space is sampled",
 		     "sudo opsample ..., or sudo sysctl kernel.perf_event_paranoid=1");
 	find_whether(list, "whole system", !err && (is_privileged || paranoid < 1), "allowed",
@@ -51,7 +53,7 @@ static void check_permissions(findings *list)
 
 static void check_limits(findings *list)
 {
-	long rate = machine_perf_setting("max_sample_rate", 0);
+	long rate = perf_setting("max_sample_rate", 0);
 	struct rlimit locked = { 0 };
 
 	find(list, "sample rate", string_format("up to %ld a second", rate),
@@ -59,8 +61,8 @@ static void check_limits(findings *list)
 				    : NULL);
 	getrlimit(RLIMIT_MEMLOCK, &locked);
 	find_whether(list, "locked memory",
-		     machine_has_capability(CAP_IPC_LOCK) || locked.rlim_cur >= LOW_LOCKED_MEMORY ||
-			     (size_t)machine_perf_setting("mlock_kb", 0) * KIB >= LOW_LOCKED_MEMORY,
+		     perf_has_capability(CAP_IPC_LOCK) || locked.rlim_cur >= LOW_LOCKED_MEMORY ||
+			     (size_t)perf_setting("mlock_kb", 0) * KIB >= LOW_LOCKED_MEMORY,
 		     "enough for the rings", "little, so samples may be lost",
 		     "sudo sysctl kernel.perf_event_mlock_kb=8196");
 }
@@ -85,7 +87,7 @@ static void check_bpf(findings *list)
 	struct bpf_walker *walker = NULL;
 	struct error error;
 
-	if (!machine_allows_bpf() && !bpf_walker_obstacle())
+	if (!perf_allows_bpf() && !bpf_walker_obstacle())
 		find(list, "BPF walker", string_copy("not allowed, so stacks are copied"),
 		     "sudo opsample ...");
 	else if (bpf_walker_create(&config, &walker, &error))
@@ -99,13 +101,13 @@ static void check_bpf(findings *list)
 
 static void check_tracefs(findings *list)
 {
-	bool is_readable = access("/sys/kernel/tracing/events", R_OK) == 0;
-	bool is_forbidden = !is_readable && errno == EACCES;
+	struct error error;
+	AUTO_CLOSE int root = tracefs_open(&error);
 
-	find_whether(list, "tracefs", is_readable, "mounted",
-		     is_forbidden ? "for root alone" : "not mounted",
-		     is_forbidden ? "sudo opsample ..."
-				  : "sudo mount -t tracefs nodev /sys/kernel/tracing");
+	find_whether(list, "tracefs", root >= 0, "within reach, for probes",
+		     "out of reach, so there are no probes",
+		     root == -ENODEV ? "boot a kernel that has CONFIG_FTRACE"
+				     : "sudo opsample ...");
 }
 
 static void check_kallsyms(findings *list)

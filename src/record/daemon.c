@@ -61,21 +61,24 @@ static void answer_status(struct daemon *daemon, int *client)
 {
 	AUTO_FREE char *files = daemon_describe_files(&daemon->settings->rotation);
 	AUTO_FREE char *failure = text_escape(daemon->failure.text);
-	u64 cpu = clock_now(CLOCK_PROCESS_CPUTIME_ID);
-	AUTO_FREE char *text = string_format(
-		"Daemon %s: pid %d\n%s%s%s%s%s%sSamples: %" PRIu64 "\nLost: %" PRIu64
-		"\nCPU use: %.2f%% of one CPU\nMemory: %.1f MiB\n%s",
-		daemon->is_paused ? "paused"
-		: *failure	  ? "retrying"
-				  : "running",
-		getpid(), *failure ? "Failure: " : "", failure, *failure ? "\n" : "",
-		daemon->settings->description, daemon->events ?: "", files,
-		daemon->samples + daemon->statistics.samples,
-		daemon->lost + statistics_missing(&daemon->statistics),
-		percent_of((double)cpu, (double)(monotonic_now() - daemon->began)),
-		(double)procfs_status_field(getpid(), "VmRSS") / KIB,
-		daemon->push_failures ? "Pushing: failing, and backing off; see the log\n" : "");
+	const char *state = *failure ? "retrying" : "running";
+	AUTO_FREE char *text = NULL;
+	size_t size;
+	FILE *out = must_have(open_memstream(&text, &size));
 
+	fprintf(out, "Daemon %s: pid %d\n", daemon->is_paused ? "paused" : state, getpid());
+	if (*failure)
+		fprintf(out, "Failure: %s\n", failure);
+	fprintf(out, "%s%s%s", daemon->settings->description, daemon->events ?: "", files);
+	fprintf(out, "Samples: %" PRIu64 "\n", daemon->samples + daemon->statistics.samples);
+	fprintf(out, "Lost: %" PRIu64 "\n", daemon->lost + statistics_missing(&daemon->statistics));
+	fprintf(out, "CPU use: %.2f%% of one CPU\n",
+		percent_of((double)clock_now(CLOCK_PROCESS_CPUTIME_ID),
+			   (double)(monotonic_now() - daemon->began)));
+	fprintf(out, "Memory: %.1f MiB\n", (double)procfs_status_field(getpid(), "VmRSS") / KIB);
+	if (daemon->push_failures)
+		fputs("Pushing: failing, and backing off; see the log\n", out);
+	fclose(out);
 	control_answer(client, true, text);
 }
 

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/clock.h"
+#include "events/perf.h"
 
 #define FLUSH_INTERVAL (900 * MILLISECOND) // with the wait for the next tick, a second
 #define RECORDS_PER_STEP 1024
@@ -87,7 +88,7 @@ static int create_resolver(struct intake *intake, const struct plan *plan,
 		.walker = plan->walker,
 		.max_depth = options->max_depth,
 		.stack_size = plan->stack_size,
-		.max_chain = machine_perf_setting("max_stack", PERF_MAX_STACK_DEPTH),
+		.max_chain = perf_setting("max_stack", PERF_MAX_STACK_DEPTH),
 		.budget = options->is_frugal ? FILES_FRUGAL_BUDGET : FILES_USUAL_BUDGET,
 		.may_ask_jvms = !options->no_jit_dump && !target_is_open_ended(target),
 	};
@@ -105,15 +106,17 @@ int intake_prepare(struct intake *intake, const struct plan *plan, struct target
 {
 	int err = create_resolver(intake, plan, target, error)
 			  ?: recording_init(&intake->recording, intake->options, plan, error);
-
-	intake->tracer.source = &intake->source;
-	intake->tracer.tracing = (struct tracing){
-		.output = { intake, wanted_process_of, add_sample, add_release, show_hit },
+	struct tracer_config tracing = {
+		.options = intake->options,
+		.events = &plan->events,
+		.source = &intake->source,
 		.resolver = intake->resolver,
 		.profile = &intake->recording.profile,
+		.notes = &intake->notes,
+		.output = { intake, wanted_process_of, add_sample, add_release, show_hit },
 	};
-	if (err ||
-	    (err = tracer_init(&intake->tracer, intake->options, plan, &intake->notes, error)))
+
+	if (err || (err = tracer_init(&intake->tracer, &tracing, error)))
 		return err;
 	vector_each(spec, &plan->events)
 		observer_trace(intake->observer, TRACE_EVENTS,
@@ -128,7 +131,8 @@ int intake_prepare(struct intake *intake, const struct plan *plan, struct target
 
 void intake_count_from(struct intake *intake, u64 start)
 {
-	intake->start = intake->tracer.tracing.waits.start = start;
+	tracer_count_from(&intake->tracer, start);
+	intake->start = start;
 	intake->end = intake->options->duration ? start + intake->options->duration : UINT64_MAX;
 	intake->next_flush = start + FLUSH_INTERVAL / 2;
 }
@@ -172,7 +176,7 @@ static void take_record(struct intake *intake, const struct record *record)
 	switch (record->type) {
 	case RECORD_HIT:
 		if (record->time < intake->end)
-			tracing_take_hit(&intake->tracer.tracing, record);
+			tracer_take_hit(&intake->tracer, record);
 		return;
 	case RECORD_SAMPLE:
 		if (record->time >= intake->start && record->time < intake->end)
@@ -224,7 +228,7 @@ static int next_segment(struct intake *intake, u64 time, bool is_in_new_file, st
 	SCOPED(copier) struct copier copier = { &old, .to = &intake->recording.profile };
 
 	resolver_forget(intake->resolver);
-	waits_carry_over(&intake->tracer.tracing.waits, &copier);
+	tracer_carry_over(&intake->tracer, &copier);
 	intake->is_marked_estimated = false;
 	return err;
 }

@@ -9,7 +9,7 @@ struct record_progress {
 	struct statistics statistics;
 	u64 elapsed, cpu_time; // nanoseconds
 	u64 bytes;
-	u64 written_up_to; // CLOCK_MONOTONIC
+	u64 written_up_to; // as monotonic_now()
 	const char *path;
 	const event_spec_vector *events;
 	u64 foreign_samples; // that --image left out

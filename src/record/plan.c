@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "events/catalog.h"
+#include "events/perf.h"
 #include "events/refusal.h"
 
 // The kernel's default for perf_event_max_sample_rate, and as fast as its timer goes.
@@ -75,7 +76,7 @@ static int check_rate(const struct plan *plan, const struct event_spec *spec, u6
 static int fit_events(struct plan *plan, const struct record_options *options,
 		      const struct notes *notes, struct error *error)
 {
-	u64 max_rate = MAX(machine_perf_setting("max_sample_rate", USUAL_MAX_RATE), 1);
+	u64 max_rate = MAX(perf_setting("max_sample_rate", USUAL_MAX_RATE), 1);
 	u64 frequency = MIN(options->frequency, MIN(max_rate, USUAL_MAX_RATE));
 
 	if (frequency < options->frequency)
@@ -112,11 +113,11 @@ static void choose_walker(struct plan *plan, const struct record_options *option
 int plan_init(struct plan *plan, const struct record_options *options, const struct notes *notes,
 	      struct error *error)
 {
-	int err = machine_try_perf();
+	int err = perf_check();
 
-	if (err == -EINVAL || err == -E2BIG)
+	if (err == -EINVAL)
 		return fail(error, err, "this kernel is too old; recording takes Linux 5.1");
-	if (tracing_flag(&options->tracing) && !machine_allows_bpf())
+	if (tracing_flag(&options->tracing) && !perf_allows_bpf())
 		return fail(error, -EPERM,
 			    "%s takes root, as it runs in BPF; use sudo, or without it, sample CPU "
 			    "time or -e page-faults",
@@ -127,7 +128,7 @@ int plan_init(struct plan *plan, const struct record_options *options, const str
 		note(notes,
 		     "JIT code and files in containers may lack names, as openat2() fails here; "
 		     "it takes Linux 5.6, and no sandbox that forbids it");
-	*plan = (struct plan){ .cpu_hz = machine_cpu_hz(), .has_kernel = machine_allows_kernel() };
+	*plan = (struct plan){ .cpu_hz = machine_cpu_hz(), .has_kernel = perf_allows_kernel() };
 	choose_walker(plan, options);
 
 	if ((err = tracing_list_events(&options->tracing, &plan->events, error)))

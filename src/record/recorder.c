@@ -196,7 +196,7 @@ static int end_command(struct recorder *recorder)
 		kill(launch->pid, received && !is_deaf ? received : SIGTERM);
 
 	signals->received = 0;
-	recorder->is_target_gone = false;
+	recorder->is_target_gone = recorder->is_unwanted = false;
 	sleep_until(recorder, monotonic_now() + COMMAND_GRACE);
 	if (!launch->has_exited)
 		note(&recorder->observer->notes, "%s has not ended, and goes on as PID %d",

@@ -127,11 +127,6 @@ static int explain(const struct recording *recording, int err, struct error *err
 	return err ? output_file_explain(err, recording->file.path, error) : 0;
 }
 
-static u64 wall_time_of(u64 time)
-{
-	return clock_now(CLOCK_REALTIME) - monotonic_now() + time;
-}
-
 static int open_in_store(struct recording *recording, struct error *error)
 {
 	const struct recording_store *store = recording->options->store;

@@ -28,11 +28,11 @@ int recording_init(struct recording *recording, const struct record_options *opt
 		   const struct plan *plan, struct error *error);
 void recording_deinit(struct recording *recording);
 
-/** Write the beginning of a run that starts now, at CLOCK_MONOTONIC @start. */
+/** Write the beginning of a run that starts now, at @start of monotonic_now(). */
 int recording_begin(struct recording *recording, u64 start, struct error *error);
 int recording_commit(struct recording *recording, struct error *error);
 
-/** These take the CLOCK_MONOTONIC @time, and an event's place in the plan. */
+/** These take a @time of that clock, and an event's place in the plan. */
 void recording_add_sample(struct recording *recording, u64 time, u32 event, struct sample *sample);
 void recording_add_remark(struct recording *recording, u64 time, struct remark remark);
 void recording_add_release(struct recording *recording, u64 time, u64 allocation);

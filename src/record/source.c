@@ -2,12 +2,12 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "events/perf.h"
 #include "src/unwind/arch.h"
 
 #define MIN_SEARCH_INTERVAL (50 * MILLISECOND)
 #define SEARCH_COST_RATIO 100
 #define SWEEP_INTERVAL SECOND
-#define CPU_CHECK_INTERVAL (400 * MILLISECOND) // a CPU's return can take two to show
 #define MAX_ADMISSION_ROUNDS 8
 
 #define TARGET_ARENA_SIZE (16 * MIB)
@@ -19,7 +19,7 @@ static int check_bpf_can_serve(const struct source *source, const struct plan *p
 {
 	if (bpf_walker_obstacle())
 		return fail(error, -ENOTSUP, "%s", bpf_walker_obstacle());
-	if (!machine_allows_bpf())
+	if (!perf_allows_bpf())
 		return fail(error, -EPERM, "takes root (or CAP_BPF and CAP_PERFMON)");
 	if (source->options->cgroup && !source->target->cgroup.is_version_2)
 		return fail(error, -ENOTSUP, "cannot follow a cgroup of version 1");
@@ -107,7 +107,10 @@ int source_init(struct source *source, const struct plan *plan, struct target *t
 		.context = source->bpf,
 	};
 
-	return err ?: sampler_create(&config, notes, &source->sampler, error);
+	err = err ?: sampler_create(&config, notes, &source->sampler, error);
+	source->hotplug =
+		(struct hotplug){ source->sampler, &source->options->cpus, .notes = notes };
+	return err;
 }
 
 void source_deinit(struct source *source)
@@ -120,9 +123,9 @@ static int open_on_cpus(struct source *source, enum sampler_start start, struct 
 {
 	int cgroup_fd = source->options->cgroup && !source->bpf ? source->target->cgroup.fd : -1;
 
-	if (source->is_open)
+	if (source->has_cpu_events)
 		return 0;
-	source->is_open = true;
+	source->has_cpu_events = true;
 	return sampler_attach_cpus(source->sampler, cgroup_fd, start, error);
 }
 
@@ -227,55 +230,17 @@ static void sweep_members(struct source *source)
 	     BPF_MAX_PROCESSES);
 }
 
-/* Events on a thread outlast a CPU's absence, but there are none for a CPU that is new. */
-static void check_cpus_of_threads(struct source *source)
-{
-	if (!source->lacks_cpus && sampler_lacks_cpus(source->sampler)) {
-		source->lacks_cpus = true;
-		note(source->notes,
-		     "a CPU has come online that is not sampled; record again to take "
-		     "it in, or as root with the BPF walker, which follows CPUs");
-	}
-}
-
-static void follow_cpus(struct source *source)
-{
-	AUTO_VECTOR id_vector cpus = { 0 };
-	struct error error;
-
-	if (sampler_follow_cpus(source->sampler, &cpus, &error)) {
-		source->lacks_cpus = true;
-		note(source->notes, "a CPU has come online that is not sampled: %s", error.text);
-	} else if (cpus.count) {
-		note(source->notes,
-		     "CPU %u%s came online, and up to a second there was not sampled",
-		     cpus.items[0], cpus.count > 1 ? " and others" : "");
-		tasks_doubt_all(source->tasks);
-	}
-}
-
-static void check_cpus(struct source *source, u64 now)
-{
-	if (sampler_horizon(source->sampler) < source->last_cpu_check ||
-	    now < source->last_cpu_check + CPU_CHECK_INTERVAL)
-		return;
-	(source->is_open ? follow_cpus : check_cpus_of_threads)(source);
-	source->last_cpu_check = monotonic_now();
-	// What is mapped on such a CPU is not reported either.
-	if (source->lacks_cpus)
-		tasks_doubt_all(source->tasks);
-}
-
 void source_tick(struct source *source, u64 now)
 {
 	if (source->options->process_name && now >= source->next_search)
 		search_for_matches(source, now);
-	check_cpus(source, now);
+	if (hotplug_tick(&source->hotplug, source->has_cpu_events, now))
+		tasks_doubt_all(source->tasks);
 	if (source->bpf && now >= source->next_sweep) {
 		source->next_sweep = now + SWEEP_INTERVAL;
 		sweep_members(source);
 	}
-	if (!source->is_open)
+	if (!source->has_cpu_events)
 		switch_watch_tick(&source->switches, source->target, now, source->notes);
 }
 
@@ -294,7 +259,7 @@ static struct live_process *take_in_if_member(struct source *source, const struc
 struct live_process *source_process_of(struct source *source, const struct record *record)
 {
 	const struct target *target = source->target;
-	u32 pid = record->type == RECORD_FORK ? record->parent.pid : record->pid;
+	u32 pid = record_owner(record);
 	struct live_process *process = tasks_find(source->tasks, pid, record->time);
 
 	if (!process && source->bpf && !source->options->system_wide &&

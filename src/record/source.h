@@ -8,6 +8,7 @@
 #pragma once
 
 #include "src/record/attach.h"
+#include "src/record/hotplug.h"
 #include "src/record/plan.h"
 #include "src/unwind/bpf_walker.h"
 
@@ -19,10 +20,11 @@ struct source {
 	struct sampler *sampler;
 	struct bpf_walker *bpf; // or NULL
 	bool walks_in_bpf;
-	bool is_open; // its events on whole CPUs are
+	bool has_cpu_events; // and none on threads
+	struct hotplug hotplug;
 	struct switch_watch switches;
-	u64 next_search, next_sweep, last_cpu_check;
-	bool has_noted_refusals, lacks_cpus;
+	u64 next_search, next_sweep;
+	bool has_noted_refusals;
 };
 
 /** All arguments are borrowed. */

@@ -4,21 +4,21 @@
 
 #define FOLLOW_INTERVAL (250 * MILLISECOND)
 
-int tracer_init(struct tracer *tracer, const struct record_options *options,
-		const struct plan *plan, const struct notes *notes, struct error *error)
+int tracer_init(struct tracer *tracer, const struct tracer_config *config, struct error *error)
 {
-	const struct tracing_options *wanted = &options->tracing;
+	const struct tracing_options *wanted = &config->options->tracing;
+	size_t allocation_events = 2U * wanted->alloc + wanted->leaks;
 
 	if (!tracing_flag(wanted))
 		return 0;
-	tracer->options = options;
-	tracer->tracing.options = wanted;
-	tracer->tracing.probing = &tracer->probing;
-	tracing_init(&tracer->tracing, &plan->events);
+	tracer->options = config->options;
+	tracer->source = config->source;
+	tracer->tracing = (struct tracing){ wanted, config->output, &tracer->probing,
+					    config->resolver, .profile = config->profile };
+	tracing_init(&tracer->tracing, config->events);
 
-	int err = probing_init(&tracer->probing, wanted, notes, error);
-	tracer->probing.allocators.spares_stacks =
-		plan->events.count > 2U * wanted->alloc + wanted->leaks;
+	int err = probing_init(&tracer->probing, wanted, config->notes, error);
+	tracer->probing.allocators.spares_stacks = config->events->count > allocation_events;
 	return err;
 }
 
@@ -100,6 +100,21 @@ void tracer_notice_child(struct tracer *tracer)
 	tracer->next_follow = 0;
 }
 
+void tracer_count_from(struct tracer *tracer, u64 start)
+{
+	tracer->tracing.waits.start = start;
+}
+
+void tracer_take_hit(struct tracer *tracer, const struct record *record)
+{
+	tracing_take_hit(&tracer->tracing, record);
+}
+
+void tracer_carry_over(struct tracer *tracer, struct copier *copier)
+{
+	waits_carry_over(&tracer->tracing.waits, copier);
+}
+
 void tracer_weigh(struct tracer *tracer, const struct record *record, struct sample *sample)
 {
 	if (tracer->options)
@@ -115,7 +130,7 @@ u64 tracer_catch_up(struct tracer *tracer, u64 time, bool is_end)
 	waits_catch_up(&tracer->tracing.waits, time, is_end);
 	if (!is_end)
 		heap_sweep(&tracer->tracing.heap, tracer->source->tasks);
-	tracer->hits_lost = bpf_walker_arena(tracer->source->bpf)->words[ARENA_HITS_LOST];
+	tracer->hits_lost = arena_load(bpf_walker_arena(tracer->source->bpf), ARENA_HITS_LOST);
 	return tracer->hits_lost - lost_before;
 }
 

@@ -13,12 +13,19 @@ struct tracer {
 	u64 hits_lost;
 };
 
-/**
- * Set the source, and of the tracing its output, resolver and profile, first. The source is not
- * used yet. Call before there are threads, as it may fork.
- */
-int tracer_init(struct tracer *tracer, const struct record_options *options,
-		const struct plan *plan, const struct notes *notes, struct error *error);
+/** All is borrowed. */
+struct tracer_config {
+	const struct record_options *options;
+	const event_spec_vector *events;
+	const struct source *source; // not used before tracer_place()
+	struct resolver *resolver;
+	struct profile *profile;
+	const struct notes *notes;
+	struct tracing_output output;
+};
+
+/** Call before there are threads, as it may fork. */
+int tracer_init(struct tracer *tracer, const struct tracer_config *config, struct error *error);
 void tracer_deinit(struct tracer *tracer);
 
 /** Find the probes' places. A launched command has yet to run, so a wrong one stops it in time. */
@@ -37,7 +44,14 @@ void tracer_follow(struct tracer *tracer);
 void tracer_notice_file(struct tracer *tracer, const struct mapped_file *file);
 void tracer_notice_child(struct tracer *tracer);
 
-/** As tracing_weigh(). */
+/** Waits count from @start on. */
+void tracer_count_from(struct tracer *tracer, u64 start);
+
+/** The open waits move to the profile of a new segment. */
+void tracer_carry_over(struct tracer *tracer, struct copier *copier);
+
+/** As those of tracing.h. */
+void tracer_take_hit(struct tracer *tracer, const struct record *record);
 void tracer_weigh(struct tracer *tracer, const struct record *record, struct sample *sample);
 
 /** Count what is due by @time, before which all is taken. Returns the hits lost since last time. */

@@ -143,7 +143,7 @@ static struct mapped_file *open_file(struct files *files, const struct mapping_s
 
 	if (fd >= 0) {
 		fstat(fd, &status);
-		if (binary_create(fd, &binary))
+		if (binary_create(fd, &binary) == -ENOEXEC)
 			return NULL; // a JIT's cache, say
 	}
 
@@ -217,9 +217,9 @@ void files_load(struct files *files, struct mapped_file *file)
 			     file->binary
 				     ? "%s was overwritten while in use, so its functions have no "
 				       "names; replace such a file by renaming a new one over it"
-				     : "%s is gone, replaced or not readable, so its functions "
-				       "have no names; root can read it for as long as it is "
-				       "mapped",
+				     : "%s is gone, replaced, unreadable or past a limit, "
+				       "so its functions have no names; "
+				       "root can read it for as long as it is mapped",
 			     file->path);
 	}
 	file->is_loaded = true;

@@ -1,9 +1,7 @@
 #include "src/resolve/jits.h"
 
 #include <fnmatch.h>
-#include <signal.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -15,9 +13,6 @@
 #define MAX_READ_TIME (10 * SECOND)	  // in all, beyond a hundredth of the time
 #define LOOK_INTERVAL (100 * MILLISECOND) // for a file that is not there yet
 
-// jcmd is a JVM itself, and takes a third of a second of CPU.
-#define FIRST_ASK_INTERVAL SECOND
-#define LAST_ASK_INTERVAL (32 * SECOND)
 #define ANSWER_TIME (12 * SECOND)
 
 struct jit_file {
@@ -48,9 +43,8 @@ struct jit_process {
 	u32 round;	// in which it was last read
 	TABLE(struct unnamed) unnamed;
 
-	bool is_jvm, is_asked_for, has_news, has_been_sampled;
-	pid_t jcmd;
-	u64 next_ask, ask_interval;
+	bool is_jvm, has_news;
+	struct jvm jvm;
 };
 
 struct jits {
@@ -85,10 +79,7 @@ static void say_once(struct jits *jits, const char *first, const char *second)
 
 static void jit_process_deinit(struct jit_process *jit)
 {
-	if (jit->jcmd && kill(jit->jcmd, SIGKILL) == 0)
-		waitpid(jit->jcmd, NULL, 0);
-	if (jit->is_asked_for)
-		unlinkat(jit->tmp, jit->map_name, 0);
+	jvm_deinit(&jit->jvm);
 	close_fd(&jit->root);
 	close_fd(&jit->tmp);
 	close_fd(&jit->map.fd);
@@ -201,7 +192,7 @@ static void refresh(struct jits *jits, struct jit_process *jit)
 	u64 now = monotonic_now();
 
 	jit->round = jits->round;
-	if (jit->jcmd)
+	if (jit->jvm.jcmd)
 		return;
 	if (jit->map.fd < 0 && jit->dump_file.fd < 0 && jit->tmp >= 0 && now >= jit->next_look) {
 		jit->map.fd = open_if_own(jits, jit, jit->tmp, jit->map_name);
@@ -222,14 +213,14 @@ static struct jit_process *jit_of(struct jits *jits, const struct live_process *
 	if (jit->map_name)
 		return jit;
 
-	AUTO_FREE char *root = string_format("/proc/%u/root", process->pid);
 	struct process_status status = { 0 };
 
 	jit->map.fd = jit->dump_file.fd = -1;
 	jit->first_seen = monotonic_now();
 	jit_code_init(&jit->code, jits->config.memory_limit);
 	jit->unnamed.base = MAP_OF(struct unnamed, function);
-	jit->root = open(jits->config.is_replay ? "/" : root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	jit->root = jits->config.is_replay ? file_open_folder(AT_FDCWD, "/")
+					   : procfs_open_root(process->pid);
 	jit->tmp = jit->root < 0 ? -1 : file_open_folder(jit->root, "/tmp");
 	if (jits->config.is_replay) {
 		jit->owner = geteuid();
@@ -243,8 +234,9 @@ static struct jit_process *jit_of(struct jits *jits, const struct live_process *
 	jit->map_name =
 		string_format("perf-%" PRIu64 ".map",
 			      procfs_status_last_field(process->pid, "NSpid") ?: process->pid);
+	jit->jvm = (struct jvm){ process->pid, jit->owner, jit->tmp, .map_name = jit->map_name };
 	procfs_status(process->pid, &status);
-	jit->began = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME) + status.start_time;
+	jit->began = wall_time_of_boot() + status.start_time;
 	procfs_mappings(process->pid, read_mapping, &(struct mapping_reader){ jits, jit });
 	return jit;
 }
@@ -260,7 +252,7 @@ const char *jits_find(struct jits *jits, const struct live_process *process, u64
 {
 	struct jit_process *jit = jit_of(jits, process);
 
-	jit->has_been_sampled = true;
+	jit->jvm.has_been_sampled = true;
 	if (jit->round != jits->round || (jit->is_behind && jits->config.is_replay))
 		refresh(jits, jit);
 
@@ -310,64 +302,14 @@ static void give_late_names(struct jits *jits, struct jit_process *jit)
 	jit->has_news = false;
 }
 
-/* New code may lie where old code was, and nothing shows that. */
-static bool wants_new_map(const struct jit_process *jit, u64 now)
-{
-	return jit->unnamed.count || (jit->has_been_sampled &&
-				      now + jit->ask_interval >= jit->next_ask + LAST_ASK_INTERVAL);
-}
-
-/* It would write through a link, and hang on a FIFO. */
-static enum jvm_readiness check_place_of_map(struct jit_process *jit, const char **why)
-{
-	struct stat status;
-
-	*why = "something that is not its own file is where it would write them";
-	if (fstatat(jit->tmp, jit->map_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
-		return S_ISREG(status.st_mode) && status.st_uid == jit->owner ? JVM_READY
-									      : JVM_NEVER;
-	jit->is_asked_for |= errno == ENOENT;
-	return errno == ENOENT ? JVM_READY : JVM_NEVER;
-}
-
 static void ask_jvm(struct jits *jits, struct jit_process *jit, u64 now, bool is_last)
 {
-	const char *why;
+	const char *advice = jit->is_jvm && jits->config.may_ask_jvms && jit->dump_file.fd < 0
+				     ? jvm_ask_if_due(&jit->jvm, jit->unnamed.count, now, is_last)
+				     : NULL;
 
-	if (!jit->is_jvm || !jits->config.may_ask_jvms || jit->jcmd || !wants_new_map(jit, now) ||
-	    jit->dump_file.fd >= 0 || (now < jit->next_ask && !is_last) ||
-	    jit->next_ask == UINT64_MAX || !procfs_is_running(jit->pid))
-		return;
-
-	enum jvm_readiness readiness = jvm_check(jit->pid, &why) ?: check_place_of_map(jit, &why);
-	if (readiness == JVM_NEVER || (readiness == JVM_NOT_YET && is_last))
-		say_once(jits, "a JVM is not asked for the names of its code, as ", why);
-	jit->ask_interval =
-		readiness == JVM_READY
-			? MIN(2 * jit->ask_interval ?: FIRST_ASK_INTERVAL, LAST_ASK_INTERVAL)
-			: 0;
-	jit->next_ask = readiness == JVM_NEVER ? UINT64_MAX : now + jit->ask_interval;
-	if (readiness != JVM_READY)
-		return;
-	jit->has_been_sampled = false;
-	if (jvm_request_map(jit->pid, &jit->jcmd)) {
-		say_once(jits,
-			 "Java's code has no names without jcmd; install a JDK, or run java with ",
-			 "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit");
-		jit->next_ask = UINT64_MAX;
-	}
-}
-
-static void await_jvm(struct jit_process *jit, u64 deadline)
-{
-	while (jit->jcmd) {
-		if (waitpid(jit->jcmd, NULL, WNOHANG))
-			jit->jcmd = 0;
-		else if (monotonic_now() >= deadline)
-			return;
-		else
-			usleep(10000);
-	}
+	if (advice)
+		say_once(jits, advice, "");
 }
 
 static void explain_unnamed(struct jits *jits, const struct jit_process *jit)
@@ -384,12 +326,10 @@ void jits_sweep(struct jits *jits, struct tasks *tasks, u64 now)
 {
 	for (u32 i = jits->processes.count; i--;) {
 		struct jit_process *jit = &jits->processes.rows[i];
-		const struct live_process *process = tasks_find(tasks, jit->pid, 0);
 
-		await_jvm(jit, 0);
+		jvm_await(&jit->jvm, 0);
 		give_late_names(jits, jit);
-		if (process && process->start_time == jit->start_time &&
-		    process->exec_count == jit->exec_count) {
+		if (tasks_has(tasks, jit->pid, jit->start_time, jit->exec_count)) {
 			ask_jvm(jits, jit, now, false);
 			continue;
 		}
@@ -408,7 +348,7 @@ void jits_finish(struct jits *jits)
 		table_each(jit, &jits->processes)
 			ask_jvm(jits, jit, now, round);
 		table_each(jit, &jits->processes) {
-			await_jvm(jit, now + ANSWER_TIME);
+			jvm_await(&jit->jvm, now + ANSWER_TIME);
 			jit->next_look = 0;
 			give_late_names(jits, jit);
 		}

@@ -70,16 +70,9 @@ static int open_if_mapped(int root, const char *path, const struct mapping_site 
 	return TAKE_FD(fd);
 }
 
-static int open_root(u32 pid)
-{
-	AUTO_FREE char *path = string_format("/proc/%u/root", pid);
-
-	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-}
-
 static int open_under_root_of(u32 pid, const struct mapping_site *site, enum route route)
 {
-	AUTO_CLOSE int root = open_root(pid);
+	AUTO_CLOSE int root = procfs_open_root(pid);
 
 	return open_if_mapped(root, site->mapping->path, site, route);
 }
@@ -142,7 +135,7 @@ int opener_open_mapped(const struct mapping_site *site)
 
 struct binary *opener_find_debug_file(const struct mapping_site *site, struct binary *binary)
 {
-	AUTO_CLOSE int root = site->mapping->build_id ? -1 : open_root(site->pid);
+	AUTO_CLOSE int root = site->mapping->build_id ? -1 : procfs_open_root(site->pid);
 	struct binary *debug = root < 0 ? NULL : debug_file_find(binary, root, site->mapping->path);
 
 	return debug ?: debug_file_find(binary, AT_FDCWD, site->mapping->path);

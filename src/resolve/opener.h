@@ -9,7 +9,7 @@ struct mapping_site {
 	bool is_deleted;		   // so whatever has its path now is another file
 	u32 pid;
 	u32 parent; // who probably shares its root, should the process be gone
-	u64 time;   // CLOCK_MONOTONIC
+	u64 time;   // as monotonic_now()
 };
 
 /** Returns the descriptor, or -ENOENT. */

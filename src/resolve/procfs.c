@@ -176,3 +176,10 @@ int procfs_mappings(u32 pid, void (*take)(void *context, const struct mmap_recor
 			take(context, &mapping);
 	return 0;
 }
+
+int procfs_open_root(u32 pid)
+{
+	AUTO_FREE char *path = string_format("/proc/%u/root", pid);
+
+	return file_open_folder(AT_FDCWD, path);
+}

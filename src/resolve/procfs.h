@@ -35,6 +35,9 @@ char *procfs_executable(u32 pid);
 char *procfs_title(u32 pid);
 char *procfs_cgroup(u32 pid);
 
+/** A handle of its root folder, or a negative errno. */
+int procfs_open_root(u32 pid);
+
 /** Yield each executable mapping. Returns 0 or a negative errno. */
 int procfs_mappings(u32 pid, void (*take)(void *context, const struct mmap_record *mapping),
 		    void *context);

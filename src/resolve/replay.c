@@ -159,7 +159,7 @@ static void take_user_mapping(struct replay *replay, struct record record)
 static int take_record(struct replay *replay, const struct record *record)
 {
 	struct tasks *tasks = resolver_tasks(replay->resolver);
-	u32 pid = record->type == RECORD_FORK ? record->parent.pid : record->pid;
+	u32 pid = record_owner(record);
 	struct live_process *process =
 		tasks_find(tasks, pid, record->time) ?: tasks_adopt(tasks, pid);
 

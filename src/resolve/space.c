@@ -34,11 +34,7 @@ static size_t insert(struct space *space, size_t index, struct mapping mapping)
 		return index;
 	if (mapping.file)
 		mapping.file->references++;
-	vector_reserve(&space->mappings, space->mappings.count + 1);
-
-	struct mapping *at = space->mappings.items + index;
-	memmove(at + 1, at, (space->mappings.count++ - index) * sizeof(*at));
-	*at = mapping;
+	vector_insert(&space->mappings, index, mapping);
 	return index + 1;
 }
 
@@ -81,8 +77,7 @@ void space_add(struct space **shared, const struct mapping *added)
 		below.end = added->start;
 		above = all[end - 1];
 		above.start = added->end;
-		memmove(all + first, all + end, (space->mappings.count - end) * sizeof(*all));
-		space->mappings.count -= end - first;
+		vector_remove(&space->mappings, first, end - first);
 	}
 	insert(space, insert(space, insert(space, first, below), *added), above);
 	space->generation = added->generation;

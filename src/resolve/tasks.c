@@ -201,7 +201,7 @@ struct live_process *tasks_adopt_before_exec(struct tasks *tasks, u32 pid)
 							 .space = space_create() });
 }
 
-static void tasks_drop(struct tasks *tasks, struct live_process *process)
+static void drop_process(struct tasks *tasks, struct live_process *process)
 {
 	live_process_deinit(process);
 	table_remove(&tasks->processes.base, process);
@@ -224,12 +224,18 @@ struct live_process *tasks_find(struct tasks *tasks, u32 pid, u64 time)
 {
 	struct live_process *process = table_find(&tasks->processes.base, &pid);
 
-	if (process && process->snapshot && time >= process->snapshot_time) {
+	if (process && process->snapshot && time >= process->snapshot_time)
 		apply_snapshot(tasks, process);
-	}
 	if (process && process->is_in_doubt && !process->snapshot)
 		take_snapshot(tasks, process);
 	return process;
+}
+
+bool tasks_has(const struct tasks *tasks, u32 pid, u64 start_time, u32 exec_count)
+{
+	const struct live_process *process = table_find(&tasks->processes.base, &pid);
+
+	return process && process->start_time == start_time && process->exec_count == exec_count;
 }
 
 static struct live_thread *put_thread(struct tasks *tasks, u32 pid, u32 tid, const char *comm)
@@ -313,7 +319,7 @@ static void apply_mmap(struct tasks *tasks, struct live_process *process,
 
 void tasks_apply(struct tasks *tasks, const struct record *record)
 {
-	u32 pid = record->type == RECORD_FORK ? record->parent.pid : record->pid;
+	u32 pid = record_owner(record);
 	// Outside our PID namespace all processes have one number, so nothing is known of any.
 	struct live_process *process =
 		is_real(pid) || tasks->is_replay ? tasks_find(tasks, pid, record->time) : NULL;
@@ -324,7 +330,7 @@ void tasks_apply(struct tasks *tasks, const struct record *record)
 				  ? table_find(&tasks->processes.base, &record->pid)
 				  : NULL;
 		if (process && process->leader_has_exited)
-			tasks_drop(tasks, process);
+			drop_process(tasks, process);
 	} else if (record->type == RECORD_MMAP) {
 		apply_mmap(tasks, process, record);
 	} else if (record->type == RECORD_FORK) {
@@ -414,7 +420,7 @@ size_t tasks_sweep(struct tasks *tasks, u64 now, u64 record_time)
 		// The record of a last fork may still be on its way.
 		running += !process->found_gone || process->found_gone >= record_time;
 		if (process->found_gone && process->found_gone + LINGER_TIME < record_time)
-			tasks_drop(tasks, process);
+			drop_process(tasks, process);
 	}
 	if (checks_all) {
 		sweep_threads(tasks, record_time);

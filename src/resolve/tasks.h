@@ -73,3 +73,6 @@ void tasks_forget_rows(struct tasks *tasks);
 
 /** All records before @record_time have been applied. Returns how many processes ran by then. */
 size_t tasks_sweep(struct tasks *tasks, u64 now, u64 record_time);
+
+/** Whether @pid is still that process, and runs that program. */
+bool tasks_has(const struct tasks *tasks, u32 pid, u64 start_time, u32 exec_count);

@@ -39,3 +39,14 @@ bool arena_add_snapshot(struct arena *arena, u64 generation,
 
 /** Evict everything, unless that was done just before @now. */
 bool arena_evict(struct arena *arena, u64 now);
+
+/** The words before the tables, through which the two sides signal. */
+static inline u64 arena_load(const struct arena *arena, u32 word)
+{
+	return __atomic_load_n(&arena->words[word], __ATOMIC_ACQUIRE);
+}
+
+static inline void arena_store(struct arena *arena, u32 word, u64 value)
+{
+	__atomic_store_n(&arena->words[word], value, __ATOMIC_RELEASE);
+}

@@ -298,5 +298,5 @@ u64 bpf_walker_sweep(struct bpf_walker *walker)
 {
 	sweep_map(walker->members);
 	sweep_map(walker->published);
-	return __atomic_load_n(&walker->arena.words[ARENA_MEMBERS_REFUSED], __ATOMIC_RELAXED);
+	return arena_load(&walker->arena, ARENA_MEMBERS_REFUSED);
 }

@@ -52,7 +52,7 @@ works() {
 			runs "$(sed -E 's/time:[^ ]+/time:0-/g; s/--(since|until) ([0-9:]+|.[-0-9]+ [0-9:]+.) /--since 1h /g' <<<"$1")"
 		;;
 	*LLC_MISSES*) grep -qE 'no hardware counters|this CPU' example.err ;;
-	*--vmlinux*) grep -q vmlinux example.err ;;
+	*--vmlinux*) grep -q 'vmlinux.*No such file' example.err ;;
 	*) false ;;
 	esac
 }

@@ -78,8 +78,10 @@ capped() {
 		capped --quiet --unwind copy "./$kind" 0.2
 		between "$(info .samples)" 50 1000
 		mostly "^$kind;"
-		never ';work$'
+		never ';work$|anon-'
 	done
+	has_bpf || return 0
+	capped --quiet --alloc ./shared-name 0.1
 }
 
 @test "a debug file of a terabyte is not checksummed" {

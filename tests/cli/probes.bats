@@ -33,7 +33,8 @@ our_definitions() {
 		        main [probed]
 		        _start [probed]
 	END
-	opsample trace -K -T -C -M 1 't:sched:sched_switch "%s", args->prev_comm' -- waits naps 99 >out || true
+	opsample trace -K -T -C -M 1 't:sched:sched_switch "%s", args->prev_comm' -- waits naps 99 >out 2>notes || true
+	lacks 'has not ended' cat notes
 	has '^[0-9:]{8}\.[0-9]{6} +[0-9]+ +[0-9]+ +[0-9]+ +waits +sched_switch +waits$' cat out
 	has '^ +__schedule\+0x[0-9a-f]+ \[kernel\]$' sed -n 3p out
 	[[ $(grep -c sched_switch out) == 1 ]]

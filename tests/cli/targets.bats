@@ -77,9 +77,9 @@ thirds() {
 	need_plain_user
 	# shellcheck disable=SC2016 # for the inner shell
 	as_plain_user sh -ec 'family short 0.0002 30000 & trap "kill $!" EXIT
-		for i in $(seq 10); do opsample -q --pid $! --duration 0.2; done' 3>&-
-	between "$(info .samples)" 0 450
-	[[ $(info .finished) == true ]]
+		for i in $(seq 10); do opsample -q --pid $! --duration 0.2 --append; done' 3>&-
+	# One child runs at a time, and its parent a little beside it.
+	between "$(info '.samples / .duration_s')" 1 1500
 }
 
 @test "2,000 threads under a soft limit of 1,024 descriptors, without BPF" {
@@ -96,7 +96,7 @@ thirds() {
 	need_root
 	unshare --time true || skip "cannot make a time namespace"
 	for offset in 3600 -1; do
-		unshare --time --monotonic "$offset" opsample -q shares 0.3
+		unshare --fork --time --monotonic "$offset" opsample -q shares 0.3
 		between "$(info .samples)" 200 1000
 		between "$(info .duration_s)" 0.3 60
 	done

@@ -18,9 +18,16 @@ build_source() {
 # does_the_main_job PROGRAM
 does_the_main_job() {
 	need_perf
-	start_target shares 60
-	"$1" --pid "$pid" --callgraph --duration 0.5
-	kill "$pid"
+	# By the target's CPU time, since this may have little of the machine.
+	start sh -c 'until [ -e go ]; do sleep 0.1; done; rm go; exec shares 0.2'
+	: >recorder.log
+	"$1" --pid "$pid" --callgraph 2>recorder.log 3>&- &
+	until grep -q started recorder.log; do
+		kill -0 $!
+		sleep 0.1
+	done
+	touch go
+	wait $!
 	has '^[0-9].* work$' "$1" report --symbols
 	has '^[0-9].* sixty$' "$1" report --callgraph
 }
@@ -42,7 +49,7 @@ builds_without_each() {
 		does_the_main_job source/opsample
 		case $library in
 		ncurses) lacks libncurses ldd source/opsample ;;
-		libdebuginfod) DEBUGINFOD_URLS=file://$PWD has 'built without' sh -c 'source/opsample report --debuginfod 2>&1' ;;
+		libdebuginfod) refused 1 'built without' source/opsample report --debuginfod ;;
 		capstone) lacks 'libcapstone\.so\.' strings source/opsample ;;
 		libcurl) refused 1 'built without' source/opsample push http://127.0.0.1:1 ;;
 		libbpf) refused 125 'the BPF walker' source/opsample --unwind bpf true ;;

@@ -21,7 +21,7 @@ static OWN_FRAME void serve(void)
 	free(kept[served % 64]);
 	kept[served++ % 64] = malloc(100000);
 	for (int i = 0; i < 500; i++)
-		free(realloc(malloc(i), 2000));
+		free(realloc(malloc(i + 1), 2000));
 	crc32();
 	fsync(fd);
 	close(fd);

@@ -24,7 +24,9 @@ setup() {
 	start_target shares 30
 	start_recorder --pid "$pid" --unwind copy
 	kill -STOP "$recorder"
-	sleep 0.5
+	ticks() { cut -d ' ' -f 14 "/proc/$pid/stat"; }
+	has_run_on() { (($(ticks) > $1 + 50)); }
+	wait_until has_run_on "$(ticks)"
 	kill -CONT "$recorder"
 	kill -INT "$recorder"
 	wait "$recorder"

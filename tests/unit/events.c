@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "events/perf.h"
 #include "events/sampler.h"
 #include "events/stream.h"
 
@@ -54,7 +55,7 @@ TEST(a_hybrid_cpu_gets_each_event_on_the_pmu_of_each_core)
 
 static void need_perf_events(void)
 {
-	if (machine_try_perf()) {
+	if (perf_check()) {
 		print_message("# perf events are not allowed here\n");
 		skip();
 	}

@@ -1,0 +1,47 @@
+#include "src/record/hotplug.h"
+
+#include "base/clock.h"
+
+#define CHECK_INTERVAL (400 * MILLISECOND)
+
+static void set_lack(struct hotplug *hotplug, bool lacks_cpus, const char *cause)
+{
+	if (lacks_cpus && !hotplug->lacks_cpus)
+		note(hotplug->notes, "a CPU has come online that is not sampled: %s", cause);
+	hotplug->lacks_cpus = lacks_cpus;
+}
+
+static bool follow_cpus(struct hotplug *hotplug)
+{
+	AUTO_VECTOR id_vector cpus = { 0 };
+	struct error error;
+	size_t sampled = 0;
+	u32 first = 0;
+
+	set_lack(hotplug, sampler_follow_cpus(hotplug->sampler, &cpus, &error), error.text);
+	vector_each(cpu, &cpus)
+		if ((!hotplug->chosen->count || id_vector_contains(hotplug->chosen, *cpu)) &&
+		    !sampled++)
+			first = *cpu;
+	if (sampled && !hotplug->lacks_cpus)
+		note(hotplug->notes,
+		     "CPU %u%s came online, and up to a second there was not sampled", first,
+		     sampled > 1 ? " and others" : "");
+	return cpus.count;
+}
+
+bool hotplug_tick(struct hotplug *hotplug, bool has_cpu_events, u64 now)
+{
+	// A ring's reader knows the layouts of its latest events alone, so it must be past the old.
+	if (now < hotplug->last_check + CHECK_INTERVAL ||
+	    sampler_horizon(hotplug->sampler) < hotplug->last_check)
+		return false;
+	if (!has_cpu_events)
+		set_lack(hotplug, sampler_lacks_cpus(hotplug->sampler),
+			 "events on threads stay on the CPUs of the start; record again, or as "
+			 "root");
+
+	bool has_gap = has_cpu_events ? follow_cpus(hotplug) : hotplug->lacks_cpus;
+	hotplug->last_check = monotonic_now();
+	return has_gap;
+}
