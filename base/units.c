@@ -75,7 +75,8 @@ int parse_moment(const char *text, u64 *ret, struct error *error)
 {
 	static const char *const formats[] = {
 		"%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M",
-		"%Y-%m-%d",	     "%H:%M:%S",	  "%H:%M",
+		"%Y-%m-%d",	     "%H:%M:%S",	  "%H:%M",	    "yesterday %H:%M:%S",
+		"yesterday %H:%M",   "yesterday",
 	};
 	u64 now = clock_now(CLOCK_REALTIME), ago;
 	time_t today = (time_t)(now / SECOND);
@@ -88,6 +89,8 @@ int parse_moment(const char *text, u64 *ret, struct error *error)
 		struct tm when;
 
 		localtime_r(&today, &when);
+		when.tm_mday -= string_after(formats[i], "yesterday") != NULL;
+		mktime(&when);
 		when.tm_hour = when.tm_min = when.tm_sec = 0;
 		const char *end = strptime(text, formats[i], &when);
 		int day = when.tm_mday;
@@ -101,7 +104,9 @@ int parse_moment(const char *text, u64 *ret, struct error *error)
 		}
 	}
 	return fail(error, -EINVAL,
-		    "'%s' is not a moment; give a time ago like 10m, or '2026-03-01 03:00'", text);
+		    "'%s' is not a moment; give a time ago like 10m, "
+		    "or 03:00, 'yesterday 23:00' or '2026-03-01 03:00'",
+		    text);
 }
 
 int parse_ranges(const char *text, id_vector *ret)
@@ -122,4 +127,38 @@ int parse_ranges(const char *text, id_vector *ret)
 			vector_push(ret, first++);
 	}
 	return ranges.count ? 0 : -EINVAL;
+}
+
+const char *format_amount(char text[AMOUNT_SIZE], u64 value, const char *unit, const char *gap)
+{
+	static const struct unit times[] = {
+		{ "ns", 1 }, { "us", MICROSECOND }, { "ms", MILLISECOND }, { "s", SECOND }, { 0 },
+	};
+	static const struct unit sizes[] = {
+		{ "B", 1 },	      { "KiB", KIB },	    { "MiB", MIB },
+		{ "GiB", KIB * MIB }, { "TiB", MIB * MIB }, { 0 },
+	};
+	const struct unit *chosen = string_equal(unit, "nanoseconds") ? times
+				    : string_equal(unit, "bytes")     ? sizes
+								      : NULL;
+
+	if (!chosen)
+		return NULL;
+	while (chosen[1].suffix && value >= chosen[1].factor)
+		chosen++;
+
+	double scaled = (double)value / (double)chosen->factor;
+	int decimals = chosen->factor == 1 || scaled >= 100 ? 0 : scaled >= 10 ? 1 : 2;
+
+	snprintf(text, AMOUNT_SIZE, "%.*f%s%s", decimals, scaled, gap, chosen->suffix);
+	return text;
+}
+
+const char *format_moment(char text[MOMENT_SIZE], u64 moment)
+{
+	struct tm local;
+
+	strftime(text, MOMENT_SIZE, "%F %T",
+		 localtime_r(&(time_t){ (time_t)(moment / SECOND) }, &local));
+	return text;
 }

@@ -1,4 +1,4 @@
-/* Numbers as people type them. Each parser takes the whole text or fails with -EINVAL. */
+/* Numbers as people type and read them. Each parser takes the whole text or fails with -EINVAL. */
 #pragma once
 
 #include "base/error.h"
@@ -13,8 +13,20 @@ int parse_duration(const char *text, u64 *ret, struct error *error);
 /** 4096, 512k, 64M or 2G, in bytes. */
 int parse_size(const char *text, u64 *ret, struct error *error);
 
-/** A time ago, or a local date and time, in nanoseconds since 1970. */
+/** A time ago, a local time of today or yesterday, or a date and time, as nanoseconds since 1970.
+ */
 int parse_moment(const char *text, u64 *ret, struct error *error);
 
 /** Add the members of a list such as 0-3,8 to @ret. */
 int parse_ranges(const char *text, id_vector *ret);
+
+#define AMOUNT_SIZE 32
+
+/** Nanoseconds and bytes as 2.50 s or 36.2 KiB, with @gap before the unit. NULL for another @unit.
+ */
+const char *format_amount(char text[AMOUNT_SIZE], u64 value, const char *unit, const char *gap);
+
+#define MOMENT_SIZE 32
+
+/** As parse_moment() takes it. */
+const char *format_moment(char text[MOMENT_SIZE], u64 moment);

@@ -6,6 +6,7 @@
 #include "base/output_file.h"
 #include "report/annotate.h"
 
+#define MAX_UNREAD_NOTES 3
 #define WHOLE_FILE UINT32_MAX
 
 /* A line with samples, or with line WHOLE_FILE the sum of a file. */
@@ -29,6 +30,7 @@ struct annotator {
 	struct cost_grid costs;
 	TABLE(struct function_start) starts;
 	id_vector files; // their sums among the lines
+	u32 unread;	 // files
 };
 
 static void annotator_deinit(struct annotator *annotator)
@@ -207,13 +209,13 @@ static bool read_source(struct annotator *annotator, const struct sampled_line *
 				   path);
 	bool is_too_short = false;
 
-	if (err) {
+	if (err && annotator->unread++ < MAX_UNREAD_NOTES)
 		note(view->notes, "cannot read %s: %s; %s", path,
 		     err == -EILSEQ ? "it is not text in UTF-8" : strerror(-err),
 		     err == -EILSEQ ? "convert it with iconv"
 				    : "see --search-dirs and --base-dirs");
+	if (err)
 		return false;
-	}
 	table_each(line, &annotator->lines)
 		is_too_short |= line->file == sum->file && line->line != WHOLE_FILE &&
 				line->line > text->lines.count;
@@ -257,12 +259,15 @@ int annotate_source(FILE *out, struct view *view, const struct annotate_options 
 		else
 			print_file(out, &annotator, sum->file, &text);
 	}
+	if (annotator.unread > MAX_UNREAD_NOTES)
+		note(view->notes, "nor %u more source files", annotator.unread - MAX_UNREAD_NOTES);
 	if (err || written)
 		return err;
 	if (annotator.files.count)
 		return fail(error, -ENOENT,
 			    "none of the source files was found; say where they are with "
-			    "--search-dirs");
+			    "--search-dirs, "
+			    "or use --assembly");
 	if (annotator.lines.count)
 		return fail(error, -ENOENT,
 			    "--include-file and --exclude-file leave no source file; loosen them");

@@ -105,7 +105,9 @@ static int take_remark(void *context, const struct remark *original)
 static int end_segment(void *context, bool is_finished)
 {
 	struct archive *archive = context;
-	int err = (is_finished ? writer_end_segment : writer_flush)(archive->writer);
+	// A daemon's latest file is always open, and nothing is missing from it.
+	bool is_whole = is_finished || (*archive->view)->options->is_series;
+	int err = (is_whole ? writer_end_segment : writer_flush)(archive->writer);
 
 	archive->write_error = archive->write_error ?: err;
 	return 0;

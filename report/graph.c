@@ -146,7 +146,7 @@ int graph_write(FILE *out, struct view *view, const struct report_options *optio
 	      "label=\"",
 	      out);
 	print_quoted(out, safe_caption, SIZE_MAX);
-	fputs("\"];\n"
+	fputs("\\ndashed: by way of functions that are left out\"];\n"
 	      "\tnode [fontname=\"sans-serif\", shape=box, style=\"filled,rounded\", "
 	      "color=\"#00000040\"];\n"
 	      "\tedge [fontname=\"sans-serif\", fontsize=10, color=\"#59616b\", arrowsize=0.6];\n",

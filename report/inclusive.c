@@ -18,6 +18,7 @@ int report_inclusive(FILE *out, struct view *view, const struct report_options *
 			layout_cost_titles(&layout);
 			layout_cell(&layout, WIDTH_COUNT, "total");
 			layout_cell(&layout, WIDTH_PERCENT, "total %%");
+			layout_amount(&layout, column, NULL);
 		}
 		layout_end_titles(&layout);
 	}
@@ -28,6 +29,7 @@ int report_inclusive(FILE *out, struct view *view, const struct report_options *
 				    rows.bases[column], NULL);
 			layout_cost(&layout, cost_grid_row(&rows.total, *row)[column],
 				    rows.bases[column], NULL);
+			layout_amount(&layout, column, &cost_grid_row(&rows.total, *row)[column]);
 		}
 		layout_names(&layout, *row, "");
 	}

@@ -102,7 +102,9 @@ static void print_stacks(FILE *out, const struct statistics *statistics)
 			      statistics->by_end[end], cut_reason_of(end)->cause,
 			      cut_reason_of(end)->fix);
 	if (statistics->guessed)
-		field(out, "Guessed:", "%" PRIu64 " stacks have a step that no unwind rule backs",
+		field(out, "Guessed:",
+		      "%" PRIu64 " stacks have a step that no unwind rule backs, "
+		      "as is usual through generated code",
 		      statistics->guessed);
 	for (enum walker walker = WALKER_COPY; walker < WALKER_COUNT; walker++)
 		if (statistics->by_walker[walker])

@@ -7,6 +7,7 @@
 #define WIDTH_NAME 25
 #define WIDTH_RUNNING_COUNT 14
 #define WIDTH_RUNNING_PERCENT 11
+#define WIDTH_AMOUNT 10
 #define CELL_SIZE 512 // enough for any number
 
 char *layout_percent(char text[PERCENT_SIZE], double percent)
@@ -19,6 +20,24 @@ char *layout_percent(char text[PERCENT_SIZE], double percent)
 	else
 		snprintf(text, PERCENT_SIZE, "%7.*f", percent < 99.99995 ? 4 : 3, percent);
 	return text;
+}
+
+bool layout_has_amounts(const struct view *view, const struct view_column *column)
+{
+	return (view->profile.events.rows[column->event].flags & EVENT_HAS_WEIGHTS) &&
+	       !string_equal(column->unit, "samples");
+}
+
+const char *layout_amount_text(char text[AMOUNT_SIZE], const struct view_column *column, u64 weight)
+{
+	if (!format_amount(text, weight, column->unit, ""))
+		snprintf(text, AMOUNT_SIZE, "%" PRIu64, weight);
+	return text;
+}
+
+char *layout_amount_title(const struct view_column *column)
+{
+	return text_escape(string_equal(column->unit, "nanoseconds") ? "time" : column->unit);
 }
 
 static void print_counted(FILE *out, const struct view *view, const struct view_column *column,
@@ -37,6 +56,13 @@ static void print_counted(FILE *out, const struct view *view, const struct view_
 		fprintf(out, "%sPercentages are weighted by %s", prefix,
 			view->statistics.is_estimated ? "estimated " : "");
 		text_print(out, column->unit);
+		if (layout_has_amounts(view, column) && !view->dimensions) {
+			AUTO_FREE char *total = view_amount(column, column->total.weight);
+
+			fputs(", of ", out);
+			text_print(out, total);
+			fputs(" in all", out);
+		}
 		fputc('\n', out);
 	}
 }
@@ -163,12 +189,27 @@ void layout_no_share(struct layout *layout, u64 samples)
 		put_cell(layout, WIDTH_RUNNING_PERCENT, "---");
 }
 
+void layout_amount(struct layout *layout, size_t column, const struct cost *cost)
+{
+	const struct view *view = layout->rows->view;
+	const struct view_column *shown = &view->columns.rows[column];
+	char text[AMOUNT_SIZE];
+
+	if (layout->is_for_parsers || !layout_has_amounts(view, shown))
+		return;
+
+	AUTO_FREE char *title = cost ? NULL : layout_amount_title(shown);
+	put_cell(layout, WIDTH_AMOUNT, title ?: layout_amount_text(text, shown, cost->weight));
+}
+
 void layout_costs(struct layout *layout, const struct cost *costs, const struct cost *bases,
 		  struct cost *running)
 {
-	for (size_t column = 0; column < layout->rows->self.columns; column++)
+	for (size_t column = 0; column < layout->rows->self.columns; column++) {
 		layout_cost(layout, costs[column], bases[column],
 			    running ? &running[column] : NULL);
+		layout_amount(layout, column, &costs[column]);
+	}
 }
 
 /* Takes @name. */
@@ -275,7 +316,9 @@ void layout_titles(struct layout *layout)
 {
 	if (!layout_begin_titles(layout))
 		return;
-	for (size_t column = 0; column < layout->rows->self.columns; column++)
+	for (size_t column = 0; column < layout->rows->self.columns; column++) {
 		layout_cost_titles(layout);
+		layout_amount(layout, column, NULL);
+	}
 	layout_end_titles(layout);
 }

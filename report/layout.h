@@ -1,6 +1,7 @@
 /* opreport's way of writing a table, to the column: parsers depend on it. */
 #pragma once
 
+#include "base/units.h"
 #include "report/rows.h"
 
 #define PERCENT_SIZE 32
@@ -72,3 +73,14 @@ void layout_titles(struct layout *layout);
 
 #define WIDTH_COUNT 9
 #define WIDTH_PERCENT 9
+
+/** Whether an event has weights of its own, such as bytes, which tables show beside the samples. */
+bool layout_has_amounts(const struct view *view, const struct view_column *column);
+
+/** As one word, such as 36.2KiB. The caller frees the title. */
+const char *layout_amount_text(char text[AMOUNT_SIZE], const struct view_column *column,
+			       u64 weight);
+char *layout_amount_title(const struct view_column *column);
+
+/** The cell of such an event's @cost, or with NULL its title. Other events have none. */
+void layout_amount(struct layout *layout, size_t column, const struct cost *cost);

@@ -54,8 +54,10 @@ int report_ratio(FILE *out, struct view *view, const struct report_options *opti
 
 	struct layout layout = layout_begin(out, &rows, &rows.shown);
 	if (layout_begin_titles(&layout)) {
-		for (u32 column = 0; column < view->columns.count; column++)
+		for (u32 column = 0; column < view->columns.count; column++) {
 			layout_cost_titles(&layout);
+			layout_amount(&layout, column, NULL);
+		}
 		layout_cell(&layout, WIDTH_RATIO, "ratio");
 		layout_end_titles(&layout);
 	}

@@ -31,7 +31,7 @@ static void print_frame(FILE *out, struct view *view, const struct report_option
 	const struct view_frame *frame = view_frame(view, id);
 	AUTO_FREE char *image = layout_path(view, options, view_image(view, id)->path);
 
-	fprintf(out, "    %s%s [%s]", view_text(view, frame->name),
+	fprintf(out, *image == '[' ? "    %s%s %s" : "    %s%s [%s]", view_text(view, frame->name),
 		frame->is_inlined ? " (inlined)" : "", image);
 
 	struct source_line line =
@@ -48,17 +48,18 @@ void report_stacks(FILE *out, struct view *view, const struct report_options *op
 {
 	AUTO_VECTOR id_vector chosen = stacks_choose(view, options);
 	const struct view_column *column = view->columns.rows;
-	AUTO_FREE char *unit = text_escape(column->unit);
 
 	if (!options->no_header)
 		layout_preamble(out, view, "");
 	vector_each(id, &chosen) {
 		const struct tally *tally = &view->tallies.rows[*id];
 		AUTO_FREE char *owner = layout_owner(view, options, tally->owner);
+		AUTO_FREE char *amount = view_amount(column, tally->cost.weight);
 
 		if (id != chosen.items || !options->no_header)
 			fputc('\n', out);
-		fprintf(out, "%" PRIu64 " %s (%.2f%%) in %s\n", tally->cost.weight, unit,
+		text_print(out, amount);
+		fprintf(out, " (%.2f%%) in %s\n",
 			percent_of(tally->cost.weight, column->total.weight), owner);
 		for (u32 node = tally->node; node; node = view_node(view, node)->caller)
 			print_frame(out, view, options, view_node(view, node)->frame);

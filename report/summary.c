@@ -2,6 +2,7 @@
 #include "report/layout.h"
 
 #define TITLE_WIDTH 17
+#define AMOUNT_WIDTH 9
 
 struct share {
 	string_id owner;
@@ -44,27 +45,40 @@ static char *column_title(const struct view *view, const struct view_column *col
 	return string_format("%s:%" PRIu64, name, view->profile.events.rows[column->event].period);
 }
 
+static int title_width(const struct view *view, const struct view_column *column)
+{
+	return TITLE_WIDTH + (layout_has_amounts(view, column) ? AMOUNT_WIDTH + 1 : 0);
+}
+
 static void print_titles(const struct summary *summary, const char *indent)
 {
-	static const char *const rules[] = { "  samples|      %|", "------------------" };
+	const struct view *view = summary->view;
 	FILE *out = summary->out;
 
 	if (summary->options->no_header)
 		return;
 	fputs(indent, out);
-	table_each(column, &summary->view->columns) {
-		AUTO_FREE char *title = column_title(summary->view, column);
+	table_each(column, &view->columns) {
+		AUTO_FREE char *title = column_title(view, column);
+		int width = title_width(view, column);
 
-		if (strlen(title) > TITLE_WIDTH)
-			fprintf(out, "%.*s...|", TITLE_WIDTH - 3, title);
+		if ((int)strlen(title) > width)
+			fprintf(out, "%.*s...|", width - 3, title);
 		else
-			fprintf(out, "%*s|", TITLE_WIDTH, title);
+			fprintf(out, "%*s|", width, title);
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(rules); i++) {
-		fprintf(out, "\n%s", indent);
-		for (u32 column = 0; column < summary->view->columns.count; column++)
-			fputs(rules[i], out);
+	fprintf(out, "\n%s", indent);
+	table_each(column, &view->columns) {
+		AUTO_FREE char *amount = layout_amount_title(column);
+
+		fputs("  samples|      %|", out);
+		if (layout_has_amounts(view, column))
+			fprintf(out, "%*s|", AMOUNT_WIDTH, amount);
 	}
+	fprintf(out, "\n%s", indent);
+	table_each(column, &view->columns)
+		for (int i = 0; i <= title_width(view, column); i++)
+			fputc('-', out);
 	fputc('\n', out);
 }
 
@@ -76,14 +90,18 @@ static void print_share(struct summary *summary, u32 id, const struct cost *base
 	const struct cost *costs = cost_grid_row(&summary->costs, id);
 	AUTO_FREE char *name = share->image ? layout_path(view, summary->options, share->image)
 					    : layout_owner(view, summary->options, share->owner);
-	char percent[PERCENT_SIZE];
+	char percent[PERCENT_SIZE], amount[AMOUNT_SIZE];
 
 	fputs(share->image ? "\t" : "", summary->out);
 	for (u32 column = 0; column < view->columns.count; column++) {
-		u64 base = (bases ? bases[column] : view->columns.rows[column].total).weight;
+		const struct view_column *shown = &view->columns.rows[column];
+		u64 base = (bases ? bases[column] : shown->total).weight;
 
 		fprintf(summary->out, "%9" PRIu64 " %s ", costs[column].samples,
 			layout_percent(percent, percent_of(costs[column].weight, base)));
+		if (layout_has_amounts(view, shown))
+			fprintf(summary->out, "%*s ", AMOUNT_WIDTH,
+				layout_amount_text(amount, shown, costs[column].weight));
 	}
 	fprintf(summary->out, "%s\n", name);
 }
@@ -123,7 +141,8 @@ static void print_owner(struct summary *summary, const u32 *ids, size_t count)
 	const struct share *first_image = &summary->shares.rows[ids[1]];
 
 	print_share(summary, ids[0], NULL);
-	if (count == 2 && first_image->image == first_image->owner)
+	if (count == 2 && (first_image->image == first_image->owner ||
+			   summary->view->options->split != SPLIT_APPLICATION))
 		return;
 	print_titles(summary, "\t");
 	for (size_t i = 1; i < count; i++)

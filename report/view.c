@@ -1,9 +1,11 @@
 #include "report/view.h"
 
 #include "base/spelling.h"
+#include "base/units.h"
 #include "report/columns.h"
 #include "report/inputs.h"
 
+#define KERNEL_COMM_LENGTH 15
 #define MAX_RECORDED_NOTES 1000
 #define KERNEL_BY_KALLSYMS "/proc/kallsyms"
 
@@ -60,10 +62,20 @@ bool view_event_is_cycles(const char *name)
 	       string_equal(name, "CPU_CYCLES");
 }
 
+char *view_amount(const struct view_column *column, u64 weight)
+{
+	char text[AMOUNT_SIZE];
+
+	return format_amount(text, weight, column->unit, " ")
+		       ? string_copy(text)
+		       : string_format("%" PRIu64 " %s", weight, column->unit);
+}
+
 char *view_column_caption(const struct view *view, const struct view_column *column)
 {
-	return string_format("%" PRIu64 " %s of %s", column->total.weight, column->unit,
-			     view_text(view, column->event_name));
+	AUTO_FREE char *total = view_amount(column, column->total.weight);
+
+	return string_format("%s of %s", total, view_text(view, column->event_name));
 }
 
 void view_list_frames(const struct view *view, u32 node, id_vector *ret)
@@ -212,6 +224,13 @@ static int fail_empty(const struct loader *loader, struct error *error)
 							     ? criterion->texts.items[0]
 							     : NULL };
 
+		if (criterion->tag == TAG_COMM &&
+		    strlen(criterion->texts.items[0]) > KERNEL_COMM_LENGTH)
+			return fail(error, -ENODATA,
+				    "no sample matches '%s'; the kernel keeps only %d bytes of a "
+				    "thread's name, so write comm:%.*s",
+				    words, KERNEL_COMM_LENGTH, KERNEL_COMM_LENGTH,
+				    criterion->texts.items[0]);
 		for (u32 id = ID_FIRST; nearest.wanted && id < loader->view->profile.events.count;
 		     id++)
 			nearest_offer(&nearest,
@@ -222,11 +241,13 @@ static int fail_empty(const struct loader *loader, struct error *error)
 				    "no sample matches '%s'; the nearest event in %s is '%s'",
 				    words, inputs, nearest.best);
 	}
+
+	char began[MOMENT_SIZE];
 	return fail(error, -ENODATA,
-		    "none of the %" PRIu64
-		    " samples matches %s%s%s; loosen it, and see 'opsample info' and "
-		    "'opsample report' for what was recorded",
-		    loader->samples_read, *words ? "'" : "the selection", words, *words ? "'" : "");
+		    "none of the %" PRIu64 " samples matches %s%s%s; loosen it: %s began at %s, "
+		    "and 'opsample info' shows what it holds",
+		    loader->samples_read, *words ? "'" : "the selection", words, *words ? "'" : "",
+		    inputs, format_moment(began, loader->view->runs.items[0].run.began));
 }
 
 static int load(struct view *view, const struct visitor *listener, struct error *error)

@@ -172,7 +172,8 @@ const struct view_column *view_first_column(const struct view *view);
 
 bool view_event_is_cycles(const char *name);
 
-/** Such as "92 samples of cycles". The caller frees it. */
+/** Such as "2.50 s", and "92 samples of cycles". The caller frees them. */
+char *view_amount(const struct view_column *column, u64 weight);
 char *view_column_caption(const struct view *view, const struct view_column *column);
 
 /** @cost, from view_cost_of(), in the unit of @column. */

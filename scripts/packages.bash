@@ -8,6 +8,13 @@ BUILD_PACKAGES=(
 	libprotobuf-c-dev protobuf-c-compiler libcapstone-dev libcurl4-openssl-dev libncurses-dev
 )
 
+# A script's second line says what it does.
+take_no_arguments() {
+	(($#)) || return 0
+	echo "$0 takes no arguments. $(sed -n '2s/^# //p' "scripts/${0##*/}")" >&2
+	exit 2
+}
+
 as_root() {
 	if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }

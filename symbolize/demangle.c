@@ -123,10 +123,24 @@ static void shorten_standard_types(char *name)
 			cut(at, at + 1);
 }
 
+/* A JVM writes "TYPE CLASS.METHOD(TYPES)", and a narrow box or column would show the type alone. */
+static const char *without_java_type(const char *name)
+{
+	const char *method = name + strcspn(name, " (:<");
+	size_t length = *method == ' ' ? strcspn(++method, " (:") : 0;
+
+	return length && method[length] == '(' && memchr(method, '.', length) &&
+			       string_ends_with(method, ")")
+		       ? method
+		       : name;
+}
+
 char *demangle(const char *name, enum demangling style)
 {
-	if (style == DEMANGLE_NONE || name[0] != '_')
+	if (style == DEMANGLE_NONE)
 		return string_copy(name);
+	if (name[0] != '_')
+		return string_copy(without_java_type(name));
 
 	const char *suffix = strchrnul(name, '@');
 	AUTO_FREE char *mangled = string_copy_start(name, suffix - name);

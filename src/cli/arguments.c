@@ -63,6 +63,17 @@ static int answer_help_flag(const struct arguments *arguments, int key)
 	return cli_finish_stdout();
 }
 
+/* What is meant by a flag that belongs to the other kind of command. */
+static const char *advice_on(const struct command *command, const char *word)
+{
+	if (command == &record_command &&
+	    (string_equal(word, "-o") || string_after(word, "--output")))
+		return "name the recording with --data, and a picture with --flamegraph";
+	if (flags_find(command->flags, FIRST_VIEW_KEY) && string_after(word, "--pid"))
+		return "a view reads a recording, and chooses a process in it with tgid:PID";
+	return NULL;
+}
+
 static int refuse_flag(const struct arguments *arguments, int problem)
 {
 	const char *word = poptBadOption(arguments->popt, 0);
@@ -71,6 +82,9 @@ static int refuse_flag(const struct arguments *arguments, int problem)
 	struct nearest nearest = { .wanted = wanted };
 	AUTO_VECTOR flag_vector all = { 0 };
 
+	if (problem == POPT_ERROR_BADOPT && advice_on(arguments->command, word))
+		return cli_usage(arguments->command, "unknown flag %s; %s", word,
+				 advice_on(arguments->command, word));
 	if (problem != POPT_ERROR_BADOPT || !*wanted)
 		return cli_usage(arguments->command, "%s: %s", word, poptStrerror(problem));
 	list_flags(arguments->command->flags, &all);

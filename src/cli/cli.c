@@ -80,6 +80,14 @@ int cli_finish_stdout(void)
 	return cli_finish_output(stdout, "the output");
 }
 
+char *cli_quote_flag(const char *flag, const char *value)
+{
+	AUTO_FREE char *safe = text_escape(value ?: "");
+	const char *quote = strpbrk(safe, " \"$&()*;<>?[]`|\\") ? "'" : "";
+
+	return value ? string_format(" %s %s%s%s", flag, quote, safe, quote) : TAKE(safe);
+}
+
 int cli_choose(const char *flag, const char *value, const char *const *choices, u32 *ret,
 	       struct error *error)
 {

@@ -49,6 +49,9 @@ int cli_fail(const struct error *error);
 int cli_usage(const struct command *command, const char *format, ...) PRINTF(2, 3);
 int cli_refuse(const struct command *command, const struct error *error);
 
+/** " FLAG VALUE" for a command that we suggest, or empty for NULL. The caller frees it. */
+char *cli_quote_flag(const char *flag, const char *value);
+
 /** Notes that go to stderr. */
 extern const struct notes cli_notes;
 

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "profile/series.h"
 #include "src/cli/daemon_process.h"
 #include "src/cli/daemon_request.h"
 #include "src/cli/settings.h"
@@ -68,6 +69,22 @@ static int check_running(const struct daemon_request *given, const char *folder,
 	return given->is_foreground ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
+static void say_started(const struct daemon_request *settings, const char *folder, bool was_running)
+{
+	AUTO_FREE char *usual = series_default_folder();
+	AUTO_FREE char *place =
+		cli_quote_flag("--session-dir", string_equal(folder, usual) ? NULL : folder);
+
+	cli_say("the daemon has %s; read its files with: opsample report --symbols --since 10m%s",
+		was_running ? "these settings now" : "started", place);
+	if (settings->common.options.pids.count)
+		cli_say("it ends with its target; --process and --cgroup outlast a restart");
+	if (was_running && settings->push.url && !settings->push.credentials_file &&
+	    getenv(PUSH_CREDENTIALS_VARIABLE))
+		cli_say("it keeps the environment that it began with, so new credentials there "
+			"need a restart");
+}
+
 static int start(const struct daemon_request *given, const char *folder)
 {
 	AUTO_CLOSE int turn = control_wait_for_turn(folder);
@@ -98,14 +115,7 @@ static int start(const struct daemon_request *given, const char *folder)
 		return daemon_process_become(folder);
 	}
 	if (set_going(folder, &was_running, &error) == 0) {
-		cli_say("%s; 'opsample report --symbols --since 10m' reads %s",
-			was_running ? "the daemon has these settings now"
-				    : "the daemon has started",
-			folder);
-		if (was_running && merged.push.url && !merged.push.credentials_file &&
-		    getenv(PUSH_CREDENTIALS_VARIABLE))
-			cli_say("it keeps the environment that it began with, so new credentials "
-				"there need a restart");
+		say_started(&merged, folder, was_running);
 		return EXIT_SUCCESS;
 	}
 	cli_fail(&error);

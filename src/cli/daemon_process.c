@@ -5,21 +5,20 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/units.h"
 #include "src/cli/daemon_request.h"
 
 #define MAX_LOG_SIZE MIB
 
 static void log_note(void *is_own_log, const char *text)
 {
-	char stamp[32];
+	char stamp[MOMENT_SIZE];
 	struct stat status;
-	struct tm local;
 
 	if (fstat(STDERR_FILENO, &status) == 0 && S_ISREG(status.st_mode) &&
 	    (size_t)status.st_size > MAX_LOG_SIZE && is_own_log && ftruncate(STDERR_FILENO, 0))
 		return;
-	strftime(stamp, sizeof(stamp), "%F %T", localtime_r(&(time_t){ time(NULL) }, &local));
-	cli_say("%s: %s", stamp, text);
+	cli_say("%s: %s", format_moment(stamp, clock_now(CLOCK_REALTIME)), text);
 }
 
 static void leave_terminal(const struct control *control)

@@ -25,7 +25,7 @@ const struct poptOption daemon_flags[] = {
 	FLAG("separate-thread", 't', "make a column for each thread the default view"),
 	FLAG("separate-cpu", 'c', "make a column for each CPU the default view"),
 	FLAG_GROUP("What to record; without any, the whole machine:", target_flags),
-	FLAG_GROUP("How; -F is 49 here:", sampling_flags),
+	FLAG_GROUP("How:", sampling_flags),
 	FLAG_GROUP("In place of CPU time:", source_flags),
 	FLAG_WITH("push", KEY_PUSH, "URL", "also send the profiles there; none to stop"),
 	FLAG_WITH("push-interval", KEY_PUSH_INTERVAL, "TIME", "how often (60s)"),

@@ -1,5 +1,6 @@
 #include "report/diff.h"
 
+#include "profile/session.h"
 #include "src/cli/viewing.h"
 
 #define EXIT_GREW 3
@@ -76,7 +77,13 @@ static int load_side(struct side *side, size_t which, int argc, const char **arg
 	int status = arguments_parse(&side->arguments, &diff_command, argc, argv, take_flag, side);
 	if (status != GO_ON)
 		return status;
-	if (side->arguments.word_count < 2)
+
+	static const char *last_two[] = { "session:" SESSION_PREVIOUS, "session:" SESSION_CURRENT };
+	bool is_named = side->arguments.word_count || common->view.inputs.count;
+	const char **words = is_named ? side->arguments.words : last_two;
+	size_t word_count = is_named ? side->arguments.word_count : ARRAY_SIZE(last_two);
+
+	if (word_count < 2)
 		return cli_usage(&diff_command, "name the old and the new: two files, two session: "
 						"names or two time: ranges");
 	if (string_list_contains(&common->view.inputs, "-"))
@@ -84,7 +91,6 @@ static int load_side(struct side *side, size_t which, int argc, const char **arg
 			&diff_command,
 			"--data is read for each side; name a file, not the standard input");
 
-	const char **words = side->arguments.words;
 	bool is_range = string_after(words[which], "time:"),
 	     is_session = string_after(words[which], "session:");
 
@@ -94,8 +100,8 @@ static int load_side(struct side *side, size_t which, int argc, const char **arg
 		vector_push(&common->view.inputs, string_copy(words[which]));
 	if ((status = view_request_select(common, &diff_command, &words[which],
 					  is_range || is_session)) != GO_ON ||
-	    (status = view_request_select(common, &diff_command, words + 2,
-					  side->arguments.word_count - 2)) != GO_ON ||
+	    (status = view_request_select(common, &diff_command, words + 2, word_count - 2)) !=
+		    GO_ON ||
 	    (status = view_request_load(common, NULL, &side->view)) != GO_ON)
 		return status;
 	return common->output_path ? view_request_protect_inputs(common) : GO_ON;
@@ -127,7 +133,7 @@ static int run(int argc, const char **argv)
 const struct command diff_command = {
 	.name = "diff",
 	.summary = "say what changed between two recordings or two times",
-	.usage = "[FLAGS] OLD NEW [PROFILE SPECIFICATION]",
+	.usage = "[FLAGS] [OLD NEW [PROFILE SPECIFICATION]]",
 	.examples = "  opsample diff session:previous session:current\n"
 		    "  opsample diff time:0-1m time:5m-6m --inclusive\n"
 		    "  opsample diff old.ops new.ops --ops 41000,38500 --fail-above 2\n",

@@ -85,6 +85,7 @@ int draw_flamegraph(struct view_request *request, const struct flamegraph_option
 			view_text(baseline, baseline->columns.rows->event_name), event);
 		return EXIT_FAILURE;
 	}
+	view_note_wrong_ending(request->output_path, ".svg");
 	if ((status = view_output_open(&output, request)) != GO_ON)
 		return status;
 	flamegraph_write(output.stream, view, baseline, options);

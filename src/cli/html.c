@@ -35,6 +35,7 @@ int draw_html(struct view_request *request, const char *title)
 	struct error error;
 	int status = view_request_load(request, &listener, &view);
 
+	view_note_wrong_ending(request->output_path, ".html");
 	if (status != GO_ON || (status = view_output_open(&output, request)) != GO_ON)
 		return status;
 	html_write(output.stream, html, title);

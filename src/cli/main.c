@@ -20,10 +20,23 @@ const struct command *const commands[] = {
 	NULL,
 };
 
+static const struct command *command_named(const char *name)
+{
+	for (size_t i = 0; name && commands[i]; i++)
+		if (string_equal(name, commands[i]->name))
+			return commands[i];
+	return NULL;
+}
+
 int main(int argc, const char **argv)
 {
-	for (size_t i = 0; argc > 1 && commands[i]; i++)
-		if (string_equal(argv[1], commands[i]->name))
-			return commands[i]->run(argc - 1, argv + 1);
+	const struct command *command = argc > 1 ? command_named(argv[1]) : NULL;
+
+	if (command)
+		return command->run(argc - 1, argv + 1);
+	if (argc > 1 && string_equal(argv[1], "help")) {
+		command = command_named(argv[2]) ?: &record_command;
+		return command->run(2, (const char *[]){ command->name, "--help", NULL });
+	}
 	return record_command.run(argc, argv);
 }

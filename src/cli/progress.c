@@ -56,8 +56,9 @@ static void explain_no_samples(const struct record_options *options,
 		cli_say("no samples: %s did not happen %" PRIu64 " times; give it a smaller count",
 			event->name, event->period);
 	else
-		cli_say("no samples: the target was idle, or ran too briefly%s%s%s; record it "
-			"under load, for longer, or with a higher -F",
+		cli_say("no samples: the target was idle, or ran too briefly%s%s%s; "
+			"record it under load, for longer, with a higher -F, "
+			"or with --off-cpu to see where it waits",
 			!event->counts_kernel ? " in user space"
 			: !event->counts_user ? " in the kernel"
 					      : "",
@@ -76,18 +77,31 @@ static void explain_cuts(const struct statistics *statistics)
 	}
 }
 
+/* The leaves of waits and of probes are all alike, so a table of them says little. */
+static const char *const *reports_for(const struct record_options *options)
+{
+	static const char *const of_cpu[] = { "--symbols", "--callgraph", NULL };
+	static const char *const of_addresses[] = { "--symbols", NULL };
+	static const char *const of_waits[] = { "--split state", "--stacks --frames user --top 5",
+						NULL };
+	static const char *const of_hits[] = { "--stacks --top 5", "--inclusive --top 20", NULL };
+
+	if (!options->max_depth)
+		return of_addresses;
+	if (options->tracing.off_cpu || options->tracing.wall)
+		return of_waits;
+	return tracing_flag(&options->tracing) ? of_hits : of_cpu;
+}
+
 static void suggest_next(const struct record_options *options)
 {
-	const char *flag = options->data_file	  ? " --data "
-			   : options->session_dir ? " --session-dir "
-						  : "";
-	AUTO_FREE char *place = text_escape(options->data_file ?: options->session_dir ?: "");
-	const char *quote = strpbrk(place, " \"$&()*;<>?[]`|\\") ? "'" : "";
+	AUTO_FREE char *place = options->data_file
+					? cli_quote_flag("--data", options->data_file)
+					: cli_quote_flag("--session-dir", options->session_dir);
+	const char *heading = "Next:";
 
-	fprintf(stderr, "Next: opsample report --symbols%s%s%s%s\n", flag, quote, place, quote);
-	if (options->max_depth)
-		fprintf(stderr, "      opsample report --callgraph%s%s%s%s\n", flag, quote, place,
-			quote);
+	for (const char *const *flags = reports_for(options); *flags; flags++, heading = "")
+		fprintf(stderr, "%-5s opsample report %s%s\n", heading, *flags, place);
 }
 
 static void summarize(const struct record_options *options, const struct record_progress *run)
@@ -95,13 +109,18 @@ static void summarize(const struct record_options *options, const struct record_
 	const struct statistics *statistics = &run->statistics;
 	AUTO_FREE char *path = text_escape(run->path);
 
-	fprintf(stderr, "\nProfiling done.\n  %" PRIu64 " samples in %.1f s, %" PRIu64 " lost",
-		statistics->samples, (double)run->elapsed / SECOND, statistics_missing(statistics));
+	fprintf(stderr, "\nProfiling done.\n  %" PRIu64 " samples%s in %.1f s, %" PRIu64 " lost",
+		statistics->samples, run->events->count > 1 ? " of all events" : "",
+		(double)run->elapsed / SECOND, statistics_missing(statistics));
 	if (options->max_depth && statistics->samples)
 		fprintf(stderr, ", %.1f%% with whole stacks", whole_share(statistics));
 	fprintf(stderr, "\n  %.1f KiB written to %s; opsample itself used %.2f s of CPU\n",
 		(double)run->bytes / KIB, path, (double)run->cpu_time / SECOND);
 
+	if (options->tracing.leaks)
+		fputs("  the samples include allocations that were freed, which live-bytes leaves "
+		      "out\n",
+		      stderr);
 	statistics_note_losses(statistics, &cli_notes);
 	explain_cuts(statistics);
 	if (statistics->samples)

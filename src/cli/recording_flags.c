@@ -46,7 +46,7 @@ const struct poptOption target_flags[] = {
 const struct poptOption sampling_flags[] = {
 	FLAG_WITH("events", 'e', "SPEC[,SPEC]",
 		  "NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]]; CPU cycles by default"),
-	FLAG_WITH("frequency", 'F', "HZ", "samples for each second of CPU (999)"),
+	FLAG_WITH("frequency", 'F', "HZ", "samples for each second of CPU (999; 49 in the daemon)"),
 	FLAG_MAYBE_WITH(
 		"callgraph", 'g',
 		"record stacks, which is the default; --callgraph=DEPTH limits them (1024), and =0 "

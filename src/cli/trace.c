@@ -221,9 +221,15 @@ static int add_probes(struct request *request, const struct arguments *arguments
 	if (!arguments->word_count)
 		return cli_usage(&trace_command,
 				 "name a probe, such as 'p:c:malloc \"%%d bytes\", arg1'");
-	for (size_t i = 0; i < arguments->word_count; i++)
-		if (probe_add(&options->tracing.probes, arguments->words[i], &error))
+	for (const char **word = arguments->words; *word; word++) {
+		if (strchr(*word, '%') && !strpbrk(*word, "\"(“"))
+			return cli_usage(
+				&trace_command,
+				"%s stands by itself; put single quotes around each whole probe",
+				*word);
+		if (probe_add(&options->tracing.probes, *word, &error))
 			return cli_refuse(&trace_command, &error);
+	}
 	if (request->tid && !options->pids.count)
 		vector_push(&options->pids,
 			    procfs_status_field(request->tid, "Tgid") ?: request->tid);

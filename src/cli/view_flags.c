@@ -1,4 +1,6 @@
 /* The flags and the profile specification of a view. */
+#include <fnmatch.h>
+
 #include "base/units.h"
 #include "events/event_spec.h"
 #include "profile/session.h"
@@ -206,6 +208,10 @@ int view_request_take_flag(void *context, int key, const char *value, struct err
 		return 0;
 	case 'i':
 	case 'e':
+		if (string_ends_with(value, SESSION_SUFFIX) || string_equal(value, "perf.data"))
+			return fail(error, -EINVAL,
+				    "-%c takes functions; to read a file, write --data %s", key,
+				    value);
 		split_symbols(key == 'i' ? &request->report.included : &request->report.excluded,
 			      value);
 		return 0;
@@ -240,6 +246,11 @@ static void add_recorded_spellings(struct selection *selection)
 			vector_push(&criterion->texts, view_event_name(criterion->texts.items[i]));
 }
 
+static bool has_ending_of_picture(const char *path)
+{
+	return fnmatch("*.@(svg|html|png|pdf|dot)", path, FNM_EXTMATCH) == 0;
+}
+
 int view_request_select(struct view_request *request, const struct command *command,
 			const char **words, size_t count)
 {
@@ -251,6 +262,11 @@ int view_request_select(struct view_request *request, const struct command *comm
 					 "a bare path selects a program; to read a recording, "
 					 "write --data %s",
 					 words[i]);
+		if (has_ending_of_picture(words[i]))
+			return cli_usage(
+				command,
+				"a bare path selects a program; to write a file, write -o %s",
+				words[i]);
 		if (words[i][0] == '{' || string_ends_with(words[i], "}"))
 			return cli_usage(
 				command,

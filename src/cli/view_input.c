@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "base/units.h"
 #include "events/perf_data.h"
 #include "profile/series.h"
 #include "profile/session.h"
@@ -20,6 +21,16 @@ static char *session_path(const struct view_request *request, const char *name)
 	return string_copy(name);
 }
 
+static int fail_outside(const series *files, const char *folder, struct error *error)
+{
+	char began[MOMENT_SIZE], ended[MOMENT_SIZE];
+
+	return fail(error, -ENODATA,
+		    "the daemon's files in %s hold nothing of that time; they run from %s to %s",
+		    folder, format_moment(began, files->items[0].began),
+		    format_moment(ended, vector_last(files)->ended));
+}
+
 /* Without a recording of the usual name, a daemon's: in the folder that was named, or its own. */
 static int add_current(struct view_request *request, struct error *error)
 {
@@ -27,25 +38,26 @@ static int add_current(struct view_request *request, struct error *error)
 	AUTO_FREE char *current = session_path(request, SESSION_CURRENT);
 	AUTO_FREE char *usual = series_default_folder();
 	const char *folder = request->session_dir ?: usual;
+	bool has_current = access(current, F_OK) == 0 || errno != ENOENT;
 	SCOPED(series) series files = { 0 };
+	bool asks_for_time = selection->since || selection->until;
 
-	if (access(current, F_OK) && errno == ENOENT && series_list(folder, &files) == -EACCES)
+	if ((!has_current || asks_for_time) && series_list(folder, &files) == -EACCES &&
+	    !has_current)
 		return fail(error, -EACCES,
 			    "there is no recording at %s, and %s is for the daemon's owner alone; "
 			    "use sudo",
 			    current, folder);
-	if (!files.count) {
+	if (has_current && files.count)
+		cli_say("reading %s, not the daemon's files; for those, add --session-dir %s",
+			current, folder);
+	if (has_current || !files.count) {
 		vector_push(&request->view.inputs, TAKE(current));
 		return 0;
 	}
 	request->view.is_series = true;
 	series_choose(&files, selection->since, selection->until, &request->view.inputs);
-	if (!request->view.inputs.count)
-		return fail(error, -ENODATA,
-			    "the daemon's files in %s hold nothing of that time; 'opsample daemon "
-			    "status' shows since when they last",
-			    folder);
-	return 0;
+	return request->view.inputs.count ? 0 : fail_outside(&files, folder, error);
 }
 
 static int find_inputs(struct view_request *request, struct error *error)

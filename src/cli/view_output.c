@@ -1,4 +1,5 @@
 /* Where the result of a view goes. */
+#include <fnmatch.h>
 #include <sys/stat.h>
 
 #include "src/cli/viewing.h"
@@ -10,6 +11,13 @@ int view_request_refuse_terminal(const struct view_request *request, const struc
 		return GO_ON;
 	return cli_usage(command, "this is no use on a terminal; write it to a file with -o %s",
 			 example);
+}
+
+void view_note_wrong_ending(const char *path, const char *ending)
+{
+	if (path && fnmatch("*.@(svg|html|png|pdf|jpg)", path, FNM_EXTMATCH) == 0 &&
+	    !string_ends_with(path, ending))
+		cli_say("%s will hold what belongs in a %s file, whatever its name", path, ending);
 }
 
 static bool is_same_file(const char *a, const char *b)

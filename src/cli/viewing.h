@@ -32,6 +32,9 @@ void view_request_cleanup(void *request);
 int view_request_refuse_terminal(const struct view_request *request, const struct command *command,
 				 const char *example);
 
+/** For a view that writes one format alone, whatever @path ends in. That may be NULL. */
+void view_note_wrong_ending(const char *path, const char *ending);
+
 /** The flag_handler of the tables above. @request is a struct view_request. */
 int view_request_take_flag(void *request, int key, const char *value, struct error *error);
 

@@ -106,10 +106,11 @@ int sites_find_function(struct program *program, const char *name, address_vecto
 			    "probe the one that a profile shows",
 			    name, program->path);
 	program_each_function(program, offer_function, &search.near);
-	return fail(error, -ENOENT,
-		    "%s has no function %s; the nearest are %s (a static one needs the debug "
-		    "symbols, and an inlined one cannot be probed)",
-		    program->path, name, near_matches_text(&search.near));
+	return fail(
+		error, -ENOENT,
+		"%s has no function %s; the nearest are %s (a static one needs the debug symbols, "
+		"and inlined or generated code, such as Java's, cannot be probed)",
+		program->path, name, near_matches_text(&search.near));
 }
 
 void sites_add_at(struct site_finder *finder, struct site site, const struct program *program,
@@ -373,9 +374,10 @@ static int add_kernel_function(struct site_finder *finder, const struct probe *p
 
 	if (!kprobe_is_supported())
 		return fail(error, -ENOTSUP,
-			    "this kernel has no kprobes (CONFIG_KPROBE_EVENTS), so %s cannot be "
-			    "probed; tracepoints (t:) and probes in programs work without them",
-			    probe->name);
+			    "this kernel has no kprobes (CONFIG_KPROBE_EVENTS), "
+			    "so %s cannot be probed there; for the C library's function "
+			    "write p:c:%s, and for a tracepoint t:CATEGORY:NAME",
+			    probe->name, probe->name);
 	sites_list_kernel_functions(&known);
 	if (!string_list_contains(&known, probe->name))
 		return fail_unknown("function", probe->name, &known, error);

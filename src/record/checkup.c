@@ -92,8 +92,8 @@ static void check_bpf(findings *list)
 		     "sudo opsample ...");
 	else if (bpf_walker_create(&config, &walker, &error))
 		find(list, "BPF walker", string_copy(error.text),
-		     "boot Linux 6.1.36 or later with BTF, and build with ./configure "
-		     "--with-libbpf");
+		     "boot a current kernel with BTF and without lockdown, "
+		     "and build with ./configure --with-libbpf");
 	else
 		find(list, "BPF walker", string_copy("loads"), NULL);
 	bpf_walker_destroy(walker);

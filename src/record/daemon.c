@@ -6,6 +6,7 @@
 
 #include "base/child.h"
 #include "base/clock.h"
+#include "base/units.h"
 #include "src/resolve/procfs.h"
 
 #define RETRY_INTERVAL (2 * SECOND)
@@ -41,18 +42,15 @@ void daemon_deinit(struct daemon *daemon)
 char *daemon_describe_files(const struct rotation *rotation)
 {
 	SCOPED(series) series files = { 0 };
-	char since[64] = "";
-	struct tm local;
+	char since[MOMENT_SIZE];
 	u64 size = 0;
 
 	series_list(rotation->folder, &files);
 	vector_each(file, &files)
 		size += file->size;
-	if (files.count)
-		strftime(since, sizeof(since), ", since %F %T",
-			 localtime_r(&(time_t){ (time_t)(files.items[0].began / SECOND) }, &local));
-	return string_format("Disk use: %.2f MiB in %zu files%s\nLimits: %g MiB, %g hours\n",
-			     (double)size / MIB, files.count, since,
+	return string_format("Disk use: %.2f MiB in %zu files%s%s\nLimits: %g MiB, %g hours\n",
+			     (double)size / MIB, files.count, files.count ? ", since " : "",
+			     files.count ? format_moment(since, files.items[0].began) : "",
 			     (double)rotation->max_size / MIB,
 			     (double)rotation->max_age / SECOND / 3600);
 }
@@ -236,11 +234,14 @@ static int serve(struct daemon *daemon, struct error *error)
 		signals_wait(&daemon->signals, -1, 0);
 		if (err && !daemon->has_run && err != -ENOSPC && err != -EDQUOT && err != -EAGAIN)
 			return err;
-		// A name or a cgroup can come back, but a PID that does is another process's.
-		if (daemon->signals.received ||
-		    (daemon->settings->options->pids.count && !daemon->order &&
-		     (!err || (err == -ESRCH && daemon->client < 0))))
+		if (daemon->signals.received)
 			return 0;
+		// A name or a cgroup can come back, but a PID that does is another process's.
+		if (daemon->settings->options->pids.count && !daemon->order &&
+		    (!err || (err == -ESRCH && daemon->client < 0))) {
+			note(&daemon->notes, "the target has ended, and so the daemon stops");
+			return 0;
+		}
 		if (err)
 			recover(daemon, err, error);
 		if (daemon->signals.received)

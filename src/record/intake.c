@@ -90,6 +90,7 @@ static int create_resolver(struct intake *intake, const struct plan *plan,
 		.stack_size = plan->stack_size,
 		.max_chain = perf_setting("max_stack", PERF_MAX_STACK_DEPTH),
 		.budget = options->is_frugal ? FILES_FRUGAL_BUDGET : FILES_USUAL_BUDGET,
+		.has_allocations = tracing_wants_allocations(&options->tracing),
 		.may_ask_jvms = !options->no_jit_dump && !target_is_open_ended(target),
 	};
 	struct kernel *kernel = options->no_vmlinux ? kernel_create_hidden() : NULL;

@@ -1,8 +1,11 @@
 #include "src/record/options.h"
 
+#include "src/resolve/procfs.h"
+
 char *record_describe_target(const struct record_options *options)
 {
 	SCOPED(string_list) string_list words = { 0 };
+	struct process_status status;
 
 	if (options->system_wide)
 		return string_copy("the whole system");
@@ -10,6 +13,8 @@ char *record_describe_target(const struct record_options *options)
 		return string_format("cgroup %s", options->cgroup);
 	if (options->process_name)
 		return string_format("processes named %s", options->process_name);
+	if (options->pids.count == 1 && procfs_status(options->pids.items[0], &status))
+		return string_format("PID %u (%s)", options->pids.items[0], status.comm);
 	vector_each(pid, &options->pids)
 		vector_push(&words, string_format("%s%u", words.count ? "" : "PID ", *pid));
 	for (const char **word = options->command; word && *word; word++)

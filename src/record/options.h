@@ -46,5 +46,5 @@ struct record_options {
 	const char *command_line;
 };
 
-/** Such as "PID 7" or "the whole system". The caller frees it. */
+/** Such as "PID 7 (nginx)" or "the whole system". The caller frees it. */
 char *record_describe_target(const struct record_options *options);

@@ -40,7 +40,7 @@ static int prepare(struct recorder *recorder, struct error *error)
 				   : 0;
 
 	if (err || (err = signals_init(&recorder->signals, error)) ||
-	    (err = target_init(&recorder->target, options, error)) ||
+	    (err = target_init(&recorder->target, options, &recorder->observer->notes, error)) ||
 	    (err = plan_init(&recorder->plan, options, &recorder->intake.notes, error)))
 		return err;
 	return intake_prepare(&recorder->intake, &recorder->plan, &recorder->target, error);

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "config.h"
 #include "profile/chunk.h"
+#include "profile/series.h"
 #include "profile/session.h"
 
 #define FRUGAL_FLUSHES_PER_PROGRESS 16
@@ -14,6 +15,7 @@
 static int prepare_session_dir(const char *chosen, struct error *error)
 {
 	WITH_CALLER_RIGHTS;
+	SCOPED(series) series files = { 0 };
 	struct stat status;
 
 	if (!chosen && mkdir(SESSION_DEFAULT_DIR, 0777) && errno != EEXIST) {
@@ -23,6 +25,11 @@ static int prepare_session_dir(const char *chosen, struct error *error)
 	}
 	if (chosen && (stat(chosen, &status) || !S_ISDIR(status.st_mode)))
 		return fail(error, -ENOENT, "the session folder %s is not there; create it first",
+			    chosen);
+	if (chosen && series_list(chosen, &files) == 0 && files.count)
+		return fail(error, -EEXIST,
+			    "%s is a daemon's, and a recording there would hide its files; "
+			    "choose another folder",
 			    chosen);
 	return 0;
 }

@@ -32,7 +32,19 @@ static int check_pid(u32 pid, struct error *error)
 	return 0;
 }
 
-int target_init(struct target *target, const struct record_options *options, struct error *error)
+/* As with Debian's redis-server, which is a link to redis-check-rdb. */
+static void note_other_name(u32 pid, const struct notes *notes)
+{
+	AUTO_FREE char *path = procfs_executable(pid);
+	struct process_status status;
+
+	if (path && procfs_status(pid, &status) && !strstr(path_base(path), status.comm))
+		note(notes, "%s runs the file %s, and reports show it by that name", status.comm,
+		     path);
+}
+
+int target_init(struct target *target, const struct record_options *options,
+		const struct notes *notes, struct error *error)
 {
 	target->options = options;
 	target->checked = clock_now(CLOCK_BOOTTIME);
@@ -42,6 +54,7 @@ int target_init(struct target *target, const struct record_options *options, str
 		if (err)
 			return err;
 		vector_push(&target->roots, *pid);
+		note_other_name(*pid, notes);
 	}
 	return options->cgroup ? cgroup_init(&target->cgroup, options->cgroup, error) : 0;
 }
@@ -97,6 +110,8 @@ void target_add_match(struct target *target, u32 pid, const struct notes *notes)
 {
 	vector_push(&target->roots, pid);
 	note(notes, "recording %s, PID %u", target->options->process_name, pid);
+	if (target->roots.count == 1)
+		note_other_name(pid, notes);
 }
 
 bool target_find_matches(struct target *target, const struct notes *notes)

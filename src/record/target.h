@@ -12,7 +12,8 @@ struct target {
 };
 
 /** Check that what was named exists. */
-int target_init(struct target *target, const struct record_options *options, struct error *error);
+int target_init(struct target *target, const struct record_options *options,
+		const struct notes *notes, struct error *error);
 void target_deinit(struct target *target);
 
 /** Check that the PIDs are still those processes. */

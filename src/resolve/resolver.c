@@ -155,7 +155,8 @@ static u32 thread_row(struct resolver *resolver, struct live_process *process,
 	if (!resolver->config.is_replay && process->advised != process->exec_count + 1 &&
 	    !process->awaits_executable) {
 		process->advised = process->exec_count + 1;
-		runtimes_advise(process, &resolver->runtimes_told, resolver->notes);
+		runtimes_advise(process, resolver->config.has_allocations, &resolver->runtimes_told,
+				resolver->notes);
 	}
 
 	u32 process_row = profile_add(

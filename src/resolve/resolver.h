@@ -12,7 +12,7 @@ struct resolver_config {
 	u32 max_chain; // where the kernel cuts its own chains
 	struct files_budget budget;
 	bool is_replay; // the processes are those of a file, and /proc knows nothing of them
-	bool may_ask_jvms;
+	bool may_ask_jvms, has_allocations;
 };
 
 struct resolver;

@@ -8,7 +8,7 @@ runtimes() {
 	sleep 2
 	opsample -q --pid $! --duration 4
 	wait $!
-	row "Java: the hot method under its callers, %" "$(our_share ';JavaMain;.*;long Hot.serve[^;]*;long Hot.crunch')"
+	row "Java: the hot method under its callers, %" "$(our_share ';JavaMain;.*;Hot.serve[^;]*;Hot.crunch')"
 	opsample -q node --perf-basic-prof --interpreted-frames-native-stack --no-turbo-inlining "$TOP/tests/programs/hot.js" 5
 	rm "/tmp/perf-$(opsample export --format folded --split process --top 1 | sed 's,;.*,,; s,.*/,,').map"
 	row "Node, from its start" "$(our_share ';_start;.*serve [^;]*;[^;]*crunch ')"

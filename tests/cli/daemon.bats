@@ -12,7 +12,7 @@ files() {
 	between "$(samples)" 5 500
 	mostly '^shares;_start;.*;main;' --session-dir kept
 	daemon status >shown
-	for line in 'Daemon running: pid [0-9]+' "Session-dir: $PWD/kept" "Target: PID $target" 'Event 0: [-A-Za-z_]+:[0-9]+:0:[01]:1' 'vmlinux file: none.*' \
+	for line in 'Daemon running: pid [0-9]+' "Session-dir: $PWD/kept" "Target: PID $target .shares." 'Event 0: [-A-Za-z_]+:[0-9]+:0:[01]:1' 'vmlinux file: none.*' \
 		'Image filter: shares' 'Call-graph depth: 99' 'Frequency: 49 Hz' 'Disk use: [0-9.]+ MiB in 1 files, since .*' 'Lost: 0' 'CPU use: [0-9.]+% of one CPU'; do
 		has "^$line\$" cat shown
 	done

@@ -77,14 +77,17 @@ start_java() {
 @test "Java: named through jcmd, from the thread's start to the hot method" {
 	start_java -XX:+PreserveFramePointer
 	record --pid "$pid" --duration 1.5
-	share_is 90 100 '^java;.*;JavaMain;.*;long Hot.serve\(long\)_\[j\];long Hot.crunch\(long\)_\[j\]' comm:java
+	share_is 90 100 '^java;.*;JavaMain;.*;Hot.serve\(long\)_\[j\];Hot.crunch\(long\)_\[j\]' comm:java
 	never '\[cut\].*crunch'
 	[[ ! -e /tmp/perf-$pid.map ]]
 
 	opsample --pid "$pid" --duration 0.3 --no-jit-dump 2>notes
 	never Hot
 	has "Java's code has no names" cat notes
-	lacks PreserveFramePointer cat notes
+	lacks 'PreserveFramePointer|heap' cat notes
+	has_bpf || return 0
+	opsample --pid "$pid" --duration 0.5 --no-jit-dump --alloc -e cpu-clock 2>notes
+	has 'own heap are not seen' cat notes
 }
 
 @test "Java: jcmd is not led by a link to write elsewhere" {

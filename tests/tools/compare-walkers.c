@@ -136,7 +136,7 @@ int main(UNUSED int argc, const char **argv)
 	if (!launch_init(&launch, options.command, false, &error) &&
 	    !kernel_create(NULL, NULL, &kernel, &error))
 		resolver = resolver_create(&config, &comparison.profile, kernel, NULL);
-	if (!resolver || target_init(&target, &options, &error) ||
+	if (!resolver || target_init(&target, &options, NULL, &error) ||
 	    plan_init(&plan, &options, NULL, &error) ||
 	    source_init(&source, &plan, &target, resolver_tasks(resolver), NULL, &error) ||
 	    source_attach_launched(&source, launch.pid, &error) ||

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <zstd.h>
 
+#include "base/clock.h"
 #include "base/cursor.h"
 #include "base/decompress.h"
 #include "base/file.h"
@@ -86,6 +87,18 @@ TEST(times_and_sizes_read_as_typed)
 	for (size_t i = 0; i < ARRAY_SIZE(wrong); i++)
 		assert_int_equal(parse_duration(wrong[i], &value, &error), -EINVAL);
 	assert_int_equal(parse_moment("2026-02-30 03:00", &value, &error), -EINVAL);
+	assert_int_equal(parse_moment("yesterday 12:00", &value, &error), 0);
+	assert_in_range((clock_now(CLOCK_REALTIME) - value) / SECOND / 3600, 11, 37);
+}
+
+TEST(amounts_have_three_digits)
+{
+	char text[AMOUNT_SIZE];
+
+	assert_string_equal(format_amount(text, 5997990000, "nanoseconds", " "), "6.00 s");
+	assert_string_equal(format_amount(text, 37069, "bytes", ""), "36.2KiB");
+	assert_string_equal(format_amount(text, 1000, "bytes", " "), "1000 B");
+	assert_null(format_amount(text, 1, "calls", " "));
 }
 
 TEST(opener_takes_only_regular_files_under_its_root)

@@ -113,6 +113,10 @@ TEST(names_are_demangled_whole)
 		{ DEMANGLE_NORMAL, "_Zbroken", "_Zbroken" },
 		{ DEMANGLE_SMART, "_Z1fPKcRKSaIcE", "f(char const*, allocator<char> const&)" },
 		{ DEMANGLE_NONE, "_Znwm", "_Znwm" },
+		{ DEMANGLE_NORMAL, "java.lang.Object[] a.B.<init>(int, long)",
+		  "a.B.<init>(int, long)" },
+		{ DEMANGLE_NORMAL, "void churn(int)", "void churn(int)" },
+		{ DEMANGLE_NORMAL, "JS:*serve /srv/hot.js(1)", "JS:*serve /srv/hot.js(1)" },
 		{ DEMANGLE_SMART, "_ZN5nostd1fEv", "nostd::f()" },
 		{ DEMANGLE_NORMAL, "_RNvCsFGzzzzzzzzz_4shop5churn", "shop::churn" },
 		// libiberty would count to 62^9 in this one.
