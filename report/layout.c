@@ -57,11 +57,10 @@ static void print_counted(FILE *out, const struct view *view, const struct view_
 			view->statistics.is_estimated ? "estimated " : "");
 		text_print(out, column->unit);
 		if (layout_has_amounts(view, column) && !view->dimensions) {
-			AUTO_FREE char *total = view_amount(column, column->total.weight);
+			char total[AMOUNT_SIZE];
 
-			fputs(", of ", out);
-			text_print(out, total);
-			fputs(" in all", out);
+			fprintf(out, ": %s in all",
+				layout_amount_text(total, column, column->total.weight));
 		}
 		fputc('\n', out);
 	}

@@ -15,7 +15,7 @@ check-local: $(bin_PROGRAMS) $(check_PROGRAMS)
 
 # Built by tests/fuzz/run, which configures for them.
 EXTRA_PROGRAMS = %D%/fuzz/recording %D%/fuzz/foreign %D%/fuzz/elf %D%/fuzz/jit %D%/fuzz/gopclntab \
-	%D%/fuzz/usdt %D%/fuzz/specs
+	%D%/fuzz/usdt %D%/fuzz/events %D%/fuzz/specs
 tests_fuzz_recording_SOURCES = %D%/fuzz/recording.c %D%/fuzz/views.c %D%/fuzz/fuzz.h
 tests_fuzz_foreign_SOURCES = %D%/fuzz/foreign.c %D%/fuzz/views.c
 CLEANFILES += $(EXTRA_PROGRAMS)

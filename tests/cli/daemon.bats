@@ -44,7 +44,7 @@ files() {
 	wait_until has_samples 200
 	has '^Frequency: 500 Hz' daemon status
 	refused 1 'goes on with its earlier settings' daemon start --cgroup /no/such
-	has "^Target: PID $target\$" daemon status
+	has "^Target: PID $target .shares.\$" daemon status
 	has "^Daemon running: pid $running\$" daemon status
 	refused 2 'takes 64k or more' daemon start --max-size 1k
 	refused 2 'settings are given with start' daemon stop -F 9

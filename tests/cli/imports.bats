@@ -56,7 +56,7 @@ folded() {
 	build mine shapes.c
 	HOME=$PWD mostly ';work$' --data perf.data
 	HOME=/nowhere folded perf.data >stacks 2>notes
-	has 'mine is gone, replaced or not readable' cat notes
+	has 'mine is gone, replaced, unreadable' cat notes
 	lacks ';(work|spin|main)' cat stacks
 }
 

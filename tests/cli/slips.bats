@@ -51,7 +51,7 @@ source "$BATS_TEST_DIRNAME/daemon.bash"
 	opsample --alloc ./counted 1000 2>notes
 	has 'Next: opsample report --stacks' cat notes
 	has '^1000 +[0-9.]+ +97.7KiB +1000 +[0-9.]+ +1000 .* buy$' opsample report --symbols
-	has '^samples +% +bytes +samples +% +calls ' cat has.out
+	has '^samples +% +bytes +samples +% +calls ' opsample report --symbols
 	has '^97.7 KiB \(' opsample report --stacks
 	opsample --off-cpu sleep 1.2 2>notes
 	has 'Next: opsample report --split state' cat notes

@@ -57,9 +57,13 @@ seed_usdt() {
 	one_each '-4@%eax 8@-16(%rbp) 1@$-5 8f@%xmm0' '8@table+8(%rip) -2@4(%rdi,%rsi,2) 1@%ah' '8@[sp, 12] -4@x3 4@[x1, x2] 8@7'
 }
 
+seed_events() {
+	one_each cycles r01c0:p :90000:0:1:1 :1000:any_p:0:1 :u:ppp:c=2:inv
+}
+
 seed_specs() {
 	# shellcheck disable=SC2016 # $pid is a word of the probe's language
-	one_each CPU_CLK_UNHALTED:90000:0:1:1 cpu-clock:u r01c0:pp 'p:c:open(char *path, int flags) (flags & 2) "%s", path' \
+	one_each 'p:c:open(char *path, int flags) (flags & 2) "%s", path' \
 		'r:c:malloc (retval == 0 || $pid > 1) "%-8lx %U", (u8)arg1 / -arg2, arg3 << arg4' \
 		'u:shop:order (STRCMP("a", arg1))' 't:sched:sched_switch "%d", args->next_pid' \
 		time:1s-2m tid:1,2-5 'image:*sh' event:cycles

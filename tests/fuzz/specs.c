@@ -1,5 +1,4 @@
-/* What users type: an event, a probe or a profile specification. */
-#include "events/event_spec.h"
+/* What users type: a probe or a profile specification. */
 #include "profile/selection.h"
 #include "src/probe/probe.h"
 #include "tests/fuzz/fuzz.h"
@@ -17,13 +16,8 @@ int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
 	struct probe_values values = { .numbers = { INT64_MIN, -1, 0, 64 },
 				       .strings = { "%n" },
 				       .name_address = name_address };
-	struct event_spec event;
 	struct error error;
 
-	if (!event_spec_parse(text, &event, &error)) {
-		event_spec_set_period(&event, 999, 3000000000);
-		must_hold(event.period);
-	}
 	if (!probe_add(&probes, text, &error) && probe_accepts(probes.items, &values))
 		free(probe_format(probes.items, &values));
 	selection_add(&selection, text, &error);
