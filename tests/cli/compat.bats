@@ -3,13 +3,18 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 
 # Runs the commands in a transcript again, and prints the new one.
 replay() {
-	sed -n 's/^\$ opsample //p' "$1" | while read -ra words; do
-		echo "\$ opsample ${words[*]}"
-		opsample "${words[@]}" --data "${1%.txt}.ops" 2>/dev/null </dev/null
+	local recording=${1%.txt}.ops line
+
+	opsample() { command opsample "$@" --data "$recording" 2>/dev/null </dev/null; }
+	sed -n 's/^\$ //p' "$1" | while read -r line; do
+		echo "\$ $line"
+		eval "$line"
 	done
+	unset -f opsample
 }
 
 @test "each released format gives what it gave then, in every view" {
+	need go
 	for recording in "$TOP"/tests/compat/*.ops; do
 		replay "${recording%.ops}.txt" | diff -u "${recording%.ops}.txt" -
 	done
