@@ -37,6 +37,17 @@ are_exact() {
 	between "$(total alloc-count ';pthread_create;')" 1 9
 }
 
+@test "without the kernel's return probes, where seccomp could kill for them" {
+	need_x86
+	as_on_linux 6.12.1 -q --alloc --leaks allocations 2
+	are_exact 2
+	as_on_linux 6.12.1 -q --alloc family everyone 0.05
+	between "$(total alloc-count ';pthread_create;')" 1 9
+	as_on_linux 6.12.1 -q --alloc unshare -m sh -c 'mount -t tracefs none /mnt; cat /mnt/uprobe_events' >defined
+	has '^p:opsample' cat defined
+	lacks '^r:opsample' cat defined
+}
+
 @test "jemalloc, tcmalloc and mimalloc, preloaded" {
 	for name in jemalloc:libjemalloc.so.2 tcmalloc:libtcmalloc_minimal.so.4 mimalloc:libmimalloc.so.2; do
 		path=$(library "${name#*:}") || skip "${name#*:} is not installed"

@@ -138,6 +138,13 @@ agree() {
 	refused 125 'BPF walker takes root' as_plain_user opsample --unwind bpf true
 }
 
+@test "it stays off a kernel that it could freeze" {
+	as_on_linux 6.2.16 shares 0.2 2>notes
+	has 'copying stacks, as the BPF walker could freeze this kernel' cat notes
+	[[ $(info .walkers.bpf) == 0 ]]
+	mostly '^shares;_start;.*;work$'
+}
+
 @test "nothing stays in the kernel after kill -9" {
 	need bpftool
 	start_target shares 20

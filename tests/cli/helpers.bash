@@ -141,6 +141,12 @@ record() {
 	opsample --quiet "$@"
 }
 
+# as_on_linux RELEASE FLAG...: runs opsample, which takes the kernel for that one.
+as_on_linux() {
+	build other_kernel.so other_kernel.c -shared -fPIC
+	OTHER_KERNEL=$1 LD_PRELOAD=$PWD/other_kernel.so ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 opsample "${@:2}"
+}
+
 # info FILTER [FLAG...]
 info() {
 	opsample info --json "${@:2}" | jq -r "$1"
