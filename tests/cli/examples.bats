@@ -8,7 +8,7 @@ export no_proxy=127.0.0.1
 
 # What the examples take to be there.
 set_scene() {
-	for tool in dot go gprof2dot make; do need "$tool"; done
+	for tool in dot go make; do need "$tool"; done
 	PATH=$PATH:$(dirname "$(dpkg -L libdevel-nytprof-perl | grep -m 1 '/flamegraph.pl$')")
 	mkdir scene
 	cd scene || return
@@ -43,7 +43,7 @@ runs() {
 	timeout 60 bash -o pipefail -c "$1" >example.out 2>example.err </dev/null 3>&-
 }
 
-# One that asks for a time, a counter or a vmlinux that is not here must fail for that alone.
+# One that asks for a time, a counter, a vmlinux or gprof2dot that is not here must fail for that alone.
 works() {
 	runs "$1" && return
 	case $1 in
@@ -52,6 +52,7 @@ works() {
 			runs "$(sed -E 's/time:[^ ]+/time:0-/g; s/--(since|until) ([0-9:]+|.[-0-9]+ [0-9:]+.) /--since 1h /g' <<<"$1")"
 		;;
 	*LLC_MISSES*) grep -qE 'no hardware counters|this CPU' example.err ;;
+	*gprof2dot*) grep -q 'gprof2dot: command not found' example.err ;;
 	*--vmlinux*) grep -q 'vmlinux.*No such file' example.err ;;
 	*) false ;;
 	esac

@@ -1,10 +1,10 @@
 // Runs in a Rust function whose full name, in the v0 scheme, holds a semicolon.
-use std::hint::black_box;
 
 #[inline(never)]
-fn churn<T>(value: T) {
-    for _ in 0..300_000_000u32 {
-        black_box(&value);
+fn churn<T: Copy>(value: T) {
+    for _ in 0..600_000_000u32 {
+        // SAFETY: it reads a live local. Debian's rustc is too old for std::hint::black_box.
+        unsafe { std::ptr::read_volatile(&value) };
     }
 }
 
