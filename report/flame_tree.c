@@ -156,9 +156,11 @@ static int compare_boxes(const void *left, const void *right, void *context)
 	const struct box *a = &tree->boxes.rows[*(const u32 *)left],
 			 *b = &tree->boxes.rows[*(const u32 *)right];
 
-	return COMPARE(a->parent + 1, b->parent + 1) ?:
-	       strcmp(string_pool_text(&tree->names, a->name), string_pool_text(&tree->names, b->name)) ?:
-	       COMPARE(a->kind, b->kind);
+	if (a->parent != b->parent)
+		return COMPARE(a->parent + 1, b->parent + 1);
+	return strcmp(string_pool_text(&tree->names, a->name),
+		      string_pool_text(&tree->names, b->name))
+		       ?: COMPARE(a->kind, b->kind);
 }
 
 id_vector flame_tree_lay_out(struct flame_tree *tree, double least)

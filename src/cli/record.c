@@ -150,10 +150,11 @@ static int record(struct request *request)
 	if (options->as_user && !caller_used_sudo())
 		note(&observer.notes, "--as-user has nothing to do without sudo");
 
-	int err = check_writable(request->flamegraph, &error)
-			  ?: check_writable(request->graph, &error) ?: check_writable(request->html, &error);
-	if (!err)
-		err = recorder_run(options, &observer, &command_status, &error);
+	int err = check_writable(request->flamegraph, &error);
+
+	err = err ?: check_writable(request->graph, &error);
+	err = err ?: check_writable(request->html, &error);
+	err = err ?: recorder_run(options, &observer, &command_status, &error);
 	progress_clear(&progress);
 	if (err)
 		cli_fail(&error);

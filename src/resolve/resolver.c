@@ -293,6 +293,13 @@ static enum stack_end take_chain(struct resolver *resolver, struct live_process 
 	const u64 *pcs = record->sample.user_chain.items ?: (const u64 *)(chain + 1);
 	bool is_fresh = chain_take(chain, pcs, process->space, max_depth, &resolver->walk);
 
+	// With the memory gone, the registers alone still give a frame or two.
+	if (chain->end != WALK_WHOLE && chain->end != WALK_TOO_DEEP && chain->count <= 2 &&
+	    has_no_user_stack(resolver, &record->sample)) {
+		resolver->walk.pcs.count = 0;
+		resolver->walk.is_guessed = false;
+		return STACK_WHOLE;
+	}
 	if (chain->count && chain->generation != process->space->generation)
 		publisher_update(&resolver->publisher, process, record->time);
 	return is_fresh ? stack_end_of(resolver->walk.end) : STACK_CUT_STALE;
