@@ -45,6 +45,7 @@ static void live_process_deinit(struct live_process *process)
 	space_release(process->space);
 	space_release(process->snapshot);
 	free(process->executable);
+	free(process->snapshot_executable);
 	free(process->title);
 	free(process->cgroup);
 }
@@ -136,6 +137,8 @@ static void take_snapshot(struct tasks *tasks, struct live_process *process)
 	process->snapshot = has_execed ? space_create() : space_share(process->space);
 	process->snapshot_time = monotonic_now();
 	process->is_in_doubt = false;
+	free(process->snapshot_executable);
+	process->snapshot_executable = TAKE(executable);
 
 	int err = procfs_mappings(reader.tid, add_to_snapshot, &reader);
 
@@ -215,7 +218,7 @@ static void apply_snapshot(struct tasks *tasks, struct live_process *process)
 
 	space_release(process->space);
 	process->space = TAKE(process->snapshot);
-	set_detail(tasks, process, &process->executable, procfs_executable(process->pid));
+	set_detail(tasks, process, &process->executable, TAKE(process->snapshot_executable));
 	if (process->version != version && leader)
 		table_remove(&tasks->threads.base, leader); // so that its name is read again
 }

@@ -20,6 +20,7 @@ struct live_process {
 
 	// /proc shows a later time than that of the records in hand, so its word waits until then.
 	struct space *snapshot;
+	char *snapshot_executable;
 	u64 snapshot_time;
 	bool is_in_doubt;	      // records were lost
 	struct arena_place published; // to the BPF walker

@@ -93,9 +93,11 @@ has_samples() {
 	wait_until runs_as "$pid" shares
 	sleep 0.2
 	kill -CONT "$recorder"
-	has_named_work() { (($(info .samples comm:shares) >= 200)); }
+	has_named_work() { (($(info .samples --focus '^work$') >= 200)); }
 	wait_until has_named_work
-	mostly '^shares;_start;.*;work$' comm:shares
+	# Until the recorder has looked at the process again, its code is not known.
+	mostly '^shares;_start;.*;work' comm:shares --ignore unknown
+	never '^shares;.*(dash|bash)\+'
 	between "$(info .lost)" 100 1e6
 }
 
