@@ -162,6 +162,7 @@ static int take_sample(struct reader *reader, struct sample *sample)
 	sample->walker = sample->walker < WALKER_COUNT ? sample->walker : WALKER_NONE;
 	sample->end = sample->end < STACK_END_COUNT ? sample->end : STACK_CUT_NO_RULE;
 	sample->state = sample->state < STATE_COUNT ? sample->state : STATE_SLEEPING;
+	sample->stack = sample->stack ?: ID_DAMAGED; // or no view would count it
 	if (!sample->allocation)
 		return VISIT(reader->visitor, sample, sample);
 	table_put(&reader->live.base, &(struct live_allocation){ sample->allocation, *sample });

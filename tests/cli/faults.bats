@@ -58,6 +58,11 @@ kill_after() {
 	never ';work$'
 }
 
+@test "samples whose stack is missing count, as damaged" {
+	echo '7|cycles|1|0|1|1|/bin/shop' | forge >empty.ops
+	has '^7 +100.000 .*\[damaged\]$' opsample report --symbols --data empty.ops
+}
+
 @test "a file that shrinks while a view has it mapped ends that with a message" {
 	seq -f 'main;f%.0f 1' 100000 >stacks
 	run -1 bash -o pipefail -c 'opsample export --format perf-script --data stacks | { read -r; : >stacks; cat >/dev/null; }'
