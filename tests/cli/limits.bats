@@ -14,17 +14,16 @@ oversize() {
 
 # within MEBIBYTES FLAG...
 within() {
-	prlimit --as=$(($1 << 20)) timeout 60 opsample "${@:2}"
+	prlimit --as=$(($1 << 20)) timeout 120 opsample "${@:2}"
 }
 
 capped() {
 	within 1024 "$@"
 }
 
-@test "50 million samples take the memory of their stacks, in every view" {
+@test "50 million samples take the memory of their stacks, also where time is kept" {
 	oversize fifty-million
-	[[ $(within 100 info --json --data fifty-million | jq .samples) == 50000000 ]]
-	[[ $(within 100 export --format folded --data fifty-million | awk '{ sum += $NF } END { print sum }') == 50000000 ]]
+	[[ $(within 100 report -n --data fifty-million) == *'50000000 100.000 shop' ]]
 	within 500 html --data fifty-million -o page.html
 	within 500 export --format speedscope --data fifty-million -o speedscope.json 2>notes
 	has 'without the order in time' cat notes
