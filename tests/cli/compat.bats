@@ -5,6 +5,7 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 replay() {
 	local recording=${1%.txt}.ops line
 
+	# shellcheck disable=SC2317 # eval calls it
 	opsample() { command opsample "$@" --data "$recording" 2>/dev/null </dev/null; }
 	sed -n 's/^\$ //p' "$1" | while read -r line; do
 		echo "\$ $line"
