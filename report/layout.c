@@ -198,7 +198,8 @@ void layout_amount(struct layout *layout, size_t column, const struct cost *cost
 		return;
 
 	AUTO_FREE char *title = cost ? NULL : layout_amount_title(shown);
-	put_cell(layout, WIDTH_AMOUNT, title ?: layout_amount_text(text, shown, cost->weight));
+	put_cell(layout, WIDTH_AMOUNT,
+		 cost ? layout_amount_text(text, shown, cost->weight) : title);
 }
 
 void layout_costs(struct layout *layout, const struct cost *costs, const struct cost *bases,

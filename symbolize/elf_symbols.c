@@ -187,7 +187,9 @@ bool elf_symbols_value(struct binary *binary, const char *name, u64 *ret)
 	if (!open_source(binary, SHT_SYMTAB, &source))
 		return false;
 	for (size_t i = 0; i < source.count; i++) {
-		if (string_equal(read_symbol(&source, i, &entry) ?: "", name)) {
+		const char *found = read_symbol(&source, i, &entry);
+
+		if (found && string_equal(found, name)) {
 			*ret = entry.st_value;
 			return true;
 		}
