@@ -43,7 +43,8 @@ are_exact() {
 	are_exact 2
 	as_on_linux 6.12.1 -q --alloc family everyone 0.05
 	between "$(total alloc-count ';pthread_create;')" 1 9
-	as_on_linux 6.12.1 -q --alloc unshare -m sh -c 'mount -t tracefs none /mnt; cat /mnt/uprobe_events' >defined
+	# shellcheck disable=SC2016 # for the inner shell
+	as_on_linux 6.12.1 -q --alloc unshare -m sh -c 'mount -t tracefs none /mnt; grep "_$PPID/" /mnt/uprobe_events' >defined
 	has '^p:opsample' cat defined
 	lacks '^r:opsample' cat defined
 }
@@ -77,10 +78,8 @@ are_exact() {
 
 @test "an attached target, with the threads and children that it goes on to make" {
 	START_FILE=go start_target allocations 3 2
-	start_recorder --pid "$pid" --alloc --leaks
-	touch go
+	record_from_start --pid "$pid" --alloc --leaks
 	wait "$pid"
-	wait "$recorder"
 	are_exact 9
 }
 

@@ -96,6 +96,14 @@ start_recorder() {
 	wait_until grep -q 'Profiler started' recorder.log
 }
 
+# record_from_start FLAG...: of a target that waits for the file go.
+record_from_start() {
+	need_perf
+	start_recorder "$@"
+	touch go
+	wait "$recorder"
+}
+
 need_perf() {
 	((EUID == 0 || $(</proc/sys/kernel/perf_event_paranoid) <= 2)) ||
 		skip "kernel.perf_event_paranoid forbids perf events"

@@ -131,9 +131,7 @@ our_definitions() {
 
 @test "they also outlast a first thread that ends while they are armed" {
 	start sh -c 'until [ -e go ]; do sleep 0.05; done; exec family leaderless 1'
-	start_recorder --pid "$pid" --probe p:c:clock_gettime --max-overhead 100
-	touch go
-	wait "$recorder"
+	record_from_start --pid "$pid" --probe p:c:clock_gettime --max-overhead 100
 	between "$(total p:c:clock_gettime '^survivor;')" 300 1e9
 }
 

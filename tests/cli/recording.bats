@@ -102,7 +102,7 @@ has_samples() {
 }
 
 @test "a long run goes on in new segments" {
-	record -F 5000 --unwind copy shapes wander 1.5
+	record -F 5000 --unwind copy shapes wander 3
 	between "$(grep -a -o $'\xf5OPS\x23' opsample_data/current.ops | wc -l)" 2 100
 	[[ $(info '[.finished, (.runs | length)] | @csv') == true,1 ]]
 	mostly '^shapes;_start;.*;main;wander;((left|right);)+'
@@ -137,8 +137,8 @@ has_samples() {
 	record shares 0.1
 	cp -r opsample_data before
 	refused 1 'nothing has PID 2147483647' opsample --pid 2147483647
-	start sleep 0.5
-	refused 1 'exited before sampling began' opsample --pid "$pid" --delay 1
+	start sleep 2
+	refused 1 'exited before sampling began' opsample --pid "$pid" --delay 2.5
 	refused 1 'no cgroup /no/such' opsample --cgroup /no/such
 	refused 1 'create it first' opsample --pid $$ -d nowhere
 	refused 125 'create its folder first' opsample --data nowhere/x.ops true

@@ -164,7 +164,7 @@ start_java() {
 	need_root
 	build waits waits.c
 	# shellcheck disable=SC2016 # for the inner shell
-	unshare --pid --fork --mount-proc sh -c 'shares 5 & ./waits stuck 5 & sleep 0.2; opsample -q --pid 2 --duration 0.5
+	unshare --pid --fork --mount-proc sh -c 'shares 60 & ./waits stuck 60 & sleep 0.2; opsample -q --pid 2 --duration 0.5
 		opsample -q --pid $! --duration 0.5 --data waits.ops $0' "$(has_bpf && echo --off-cpu)"
 	share_is 100 100 '^shares/2;_start;' --split thread
 	! has_bpf || share_is 100 100 '^waits/3;_start;.*;nap;' --split thread --data waits.ops

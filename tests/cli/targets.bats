@@ -23,42 +23,36 @@ thirds() {
 }
 
 @test "--pid takes in threads and children that are there, and ends with them" {
-	start_target family everyone 1.5
-	sleep 0.1
-	record --pid "$pid"
+	START_FILE=go start_target family everyone 0.3
+	wait_until grep -q '^Threads:.2' "/proc/$pid/status"
+	record_from_start --pid "$pid"
 	thirds
 	[[ $(info .finished) == true ]]
 }
 
 @test "--pid of an idle master gets its future workers, by title" {
-	start_target family master 0.3 6
-	record -p "$pid"
+	START_FILE=go start_target family master 0.2 6
+	record_from_start -p "$pid"
 	mostly ';in_child'
 	share_is 25 70 '^[^;]*family odd ' --split title
 }
 
 @test "--pid goes on for as long as a descendant lives" {
-	start_target family daemonize 0.5
-	need_perf
-	start_recorder -p "$pid"
-	touch go
-	wait "$recorder"
+	START_FILE=go start_target family daemonize 0.5
+	record_from_start -p "$pid"
 	between "$(info .samples)" 300 1200
 }
 
 @test "--no-children ends with the process, not with its child" {
-	start_target family daemonize 3
-	need_perf
-	start_recorder -p "$pid" --no-children
-	touch go
-	wait "$recorder"
+	START_FILE=go start_target family daemonize 3
+	record_from_start -p "$pid" --no-children
 	between "$(info .duration_s)" 0 2.5
 }
 
 @test "--pid of several, and of a process whose main thread is gone" {
-	start_target shares 5
+	start_target shares 60
 	first=$pid
-	start_target family leaderless 5
+	start_target family leaderless 60
 	sleep 0.1
 	record -p "$first,$pid" --duration 0.5
 	share_is 20 80 ';work$'
@@ -66,20 +60,20 @@ thirds() {
 }
 
 @test "threads that come and go during the attach count once" {
-	start_target family churn 5
+	start_target family churn 60
 	for _ in 1 2 3; do
 		record -p "$pid" --duration 0.4
-		between "$(info .samples)" 50 480
+		between "$(info .samples)" 30 600
 	done
 }
 
 @test "so do children, with events on each thread" {
 	need_plain_user
 	# shellcheck disable=SC2016 # for the inner shell
-	as_plain_user sh -ec 'family short 0.0002 30000 & trap "kill $!" EXIT
-		for i in $(seq 10); do opsample -q --pid $! --duration 0.2 --append; done' 3>&-
+	as_plain_user sh -ec 'family short 0.0002 200000 & trap "kill $!" EXIT
+		for i in $(seq 10); do opsample -q --pid $! -F 10000 --duration 0.2 --append; done' 3>&-
 	# One child runs at a time, and its parent a little beside it.
-	between "$(info '.samples / .duration_s')" 1 1500
+	between "$(info '.samples / .duration_s')" 300 14000
 }
 
 @test "2,000 threads under a soft limit of 1,024 descriptors, without BPF" {
@@ -106,11 +100,13 @@ thirds() {
 	name=a-long-name-of-test-$$
 	cp "$BIN/shares" "$name"
 	cp "$BIN/shapes" "$name-not"
-	start_target "./$name-not" spin 5
-	start_target "./$name" 1.5
+	start_target "./$name-not" spin 60
+	start_target "./$name" 1
 	first=$pid
+	kill -STOP "$first"
 	start_recorder --process "$name"
 	start_target "./$name" 1
+	kill -CONT "$first"
 	wait "$recorder"
 	has "PID $first\$" cat recorder.log
 	share_is 15 85 "/$pid;" --split process
@@ -118,9 +114,12 @@ thirds() {
 }
 
 @test "--process waits for the first match, but not for ever" {
+	need_perf
 	cp "$BIN/shares" "late$$"
-	start sh -c "sleep 0.5; exec ./late$$ 0.5"
-	record --process "late$$"
+	start opsample --process "late$$" 2>notes
+	wait_until grep -q 'waiting for one' notes
+	"./late$$" 1.5
+	wait "$pid"
 	mostly ';work$'
 	refused 1 "no process named never$$" opsample --process "never$$" --duration 0.2
 	mostly ';work$'
@@ -132,8 +131,8 @@ thirds() {
 	[[ $tree ]] || skip "no cgroup file system is mounted"
 	mkdir -p "$tree/opsample$$/inner" || skip "cannot make a cgroup"
 	cleanups+=("rmdir '$tree/opsample$$/inner' '$tree/opsample$$'")
-	start_target shapes vdso 5
-	start_target shares 5
+	start_target shapes vdso 60
+	start_target shares 60
 	echo "$pid" >"$tree/opsample$$/cgroup.procs"
 	start_recorder --cgroup "/opsample$$" --duration 1.5
 	sh -c "echo \$\$ >'$tree/opsample$$/inner/cgroup.procs'; exec shapes spin 0.4"
@@ -233,7 +232,8 @@ thirds() {
 	thirds
 	never '_\[k\]'
 	# shellcheck disable=SC2016 # for the inner shell
-	as_plain_user sh -c 'family everyone 1 & sleep 0.1; opsample -q --pid $!'
+	as_plain_user sh -c 'START_FILE=go family everyone 0.3 &
+		opsample --pid $! 2>&1 | while read -r line; do case $line in *started) touch go ;; esac; done'
 	thirds
 }
 

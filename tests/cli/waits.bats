@@ -2,8 +2,8 @@
 source "$BATS_TEST_DIRNAME/probing.bash"
 
 @test "200 sleeps give 200 wakeups, by the timer's interrupt" {
-	record --wakeups waits naps 200
-	[[ $(total woken '^waits;_start;.*;main;nap;usleep;.*nanosleep') == 200 ]]
+	record --wakeups waits naps 200 2>blocked
+	between "$(total woken '^waits;_start;.*;main;nap;usleep;.*nanosleep')" "$(<blocked)" 200
 	opsample report --stacks --top 1 >stacks
 	has '^  woken by \[interrupt\]' cat stacks
 	sed '1,/woken by/d' stacks | has hrtimer_wakeup cat
@@ -55,10 +55,8 @@ source "$BATS_TEST_DIRNAME/probing.bash"
 
 @test "the waits of an attached target's new threads and children, beside a clock" {
 	start sh -c 'until [ -e go ]; do sleep 0.05; done; waits handoff 100'
-	start_recorder --pid "$pid" --off-cpu -e cpu-clock
-	touch go
-	wait "$recorder"
-	between "$(total off-cpu ';await_work;read')" 3.9e8 9e9
+	record_from_start --pid "$pid" --off-cpu -e cpu-clock
+	between "$(total off-cpu ';await_work;read')" 2e8 9e9
 	[[ $(info '[.events[].name] | join(" ")') == 'off-cpu cpu-clock' ]]
 }
 

@@ -15,8 +15,7 @@ probes_worked() {
 	[[ $(total 't:*' '^waits;_start;.*;main;nap;' --data kprobes.ops) == 20 ]]
 	ended_with 125 no-kprobe 'the nearest are do_nanosleep'
 
-	# In an emulator a short sleep can be over before it has begun.
-	between "$(total woken '^waits;_start;.*;main;nap;' --data wakeups.ops)" 10 20
+	between "$(total woken '^waits;_start;.*;main;nap;' --data wakeups.ops)" "$(grep -xE '[0-9]+' wakeups.log)" 20
 	has 'woken by \[interrupt\]' opsample report --stacks --data wakeups.ops
 	between "$(total off-cpu '^waits;_start;.*;main;nap;' --data stuck.ops)" 0.99e9 1.01e9
 

@@ -1,4 +1,8 @@
-/* family MODE SECONDS [ARGUMENT...]: makes threads, processes and mappings come and go. */
+/*
+ * family MODE SECONDS [ARGUMENT...]: makes threads, processes and mappings come and go.
+ *
+ * With START_FILE set, they do no work until that file exists.
+ */
 #include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
@@ -19,14 +23,24 @@ static long number(void)
 	return arguments[0] ? strtol(arguments[0], NULL, 10) : 1;
 }
 
+static void await_start(void)
+{
+	const char *path = getenv("START_FILE");
+
+	for (int i = 0; path && i < 3000 && access(path, F_OK); i++)
+		usleep(20000);
+}
+
 static OWN_FRAME void in_main(void)
 {
+	await_start();
 	FOR_SECONDS(duration)
 	COUNT_TO(500000);
 }
 
 static OWN_FRAME void in_child(void)
 {
+	await_start();
 	FOR_SECONDS(duration)
 	COUNT_TO(100001);
 }
@@ -34,6 +48,7 @@ static OWN_FRAME void in_child(void)
 static OWN_FRAME void *in_thread(void *name)
 {
 	prctl(PR_SET_NAME, name);
+	await_start();
 	FOR_SECONDS(duration)
 	COUNT_TO(500002);
 	return NULL;
@@ -80,11 +95,10 @@ static void master(void)
 	}
 }
 
-/* Once there is a file called go, the process that was named exits, and its child works on. */
+/* The process that was named exits, and its child works on. */
 static void daemonize(void)
 {
-	for (int i = 0; i < 1000 && access("go", F_OK); i++)
-		usleep(20000);
+	await_start();
 	if (!fork())
 		in_child();
 }

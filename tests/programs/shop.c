@@ -1,4 +1,4 @@
-/* Does a little of all that the manual's examples look for. With any argument it soon ends. */
+/* Does plenty of all that the manual's examples look for. With any argument it soon ends. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/sdt.h>
@@ -8,7 +8,7 @@
 
 static OWN_FRAME void crc32(void)
 {
-	COUNT_TO(1000000);
+	COUNT_TO(300000);
 }
 
 static OWN_FRAME void serve(void)
@@ -20,12 +20,13 @@ static OWN_FRAME void serve(void)
 	DTRACE_PROBE1(shop, query__start, "select 1");
 	free(kept[served % 64]);
 	kept[served++ % 64] = malloc(100000);
-	for (int i = 0; i < 500; i++)
-		free(realloc(malloc(i + 1), 2000));
+	for (int i = 0; i < 4000; i++)
+		free(realloc(malloc(i + 1), 5000));
 	crc32();
 	fsync(fd);
 	close(fd);
 	usleep(200);
+	STAY();
 }
 
 int main(int argc, __attribute__((unused)) char **argv)

@@ -1,9 +1,9 @@
 /*
  * Threads that wait in known ways.
  *
- *	waits naps COUNT	sleeps so many times for 2 ms
- *	waits mixed SECONDS	sleeps half the time and spins half; prints how long it ran
- *	waits handoff COUNT	one thread wakes another through a pipe, so many times
+ *	waits naps COUNT	sleeps so many times for 2 ms; says on stderr how many of them
+ *blocked waits mixed SECONDS	sleeps half the time and spins half; prints how long it ran waits
+ *handoff COUNT	one thread wakes another through a pipe, so many times
  *	waits stuck SECONDS	sleeps once
  *	waits disk SECONDS	writes through to the disk
  */
@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -35,6 +36,28 @@ SITE nap(double seconds)
 {
 	usleep((useconds_t)(seconds * 1e6));
 	NO_TAIL_CALL;
+}
+
+static long times_blocked(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nvcsw;
+}
+
+/* Where a host takes the CPU away, a sleep can be over before it has begun. */
+static inline __attribute__((always_inline)) void naps(int count)
+{
+	int blocked = 0;
+
+	for (int i = 0; i < count; i++) {
+		long before = times_blocked();
+
+		nap(0.002);
+		blocked += times_blocked() > before;
+	}
+	fprintf(stderr, "%d\n", blocked);
 }
 
 SITE burn(double seconds)
@@ -85,8 +108,8 @@ int main(int argc, char **argv)
 	double start = now(), amount = argc == 3 ? strtod(argv[2], NULL) : 0;
 	const char *way = argc == 3 ? argv[1] : "";
 
-	for (int i = 0; strcmp(way, "naps") == 0 && i < amount; i++)
-		nap(0.002);
+	if (strcmp(way, "naps") == 0)
+		naps((int)amount);
 	while (strcmp(way, "mixed") == 0 && now() < start + amount) {
 		nap(0.02);
 		burn(0.02);
