@@ -31,6 +31,22 @@ static int fail_outside(const series *files, const char *folder, struct error *e
 		    format_moment(ended, vector_last(files)->ended));
 }
 
+/* Who asks for a time of day may well mean the daemon's files. */
+static void mention_daemon(const struct view_request *request, const char *current,
+			   const char *folder)
+{
+	const struct selection *selection = &request->view.selection;
+	SCOPED(series) series files = { 0 };
+
+	if (!(selection->since || selection->until) || series_list(folder, &files) || !files.count)
+		return;
+	if (request->session_dir)
+		cli_say("reading %s, not the daemon's files; for those, move it away", current);
+	else
+		cli_say("reading %s, not the daemon's files; for those, add --session-dir %s",
+			current, folder);
+}
+
 /* Without a recording of the usual name, a daemon's: in the folder that was named, or its own. */
 static int add_current(struct view_request *request, struct error *error)
 {
@@ -38,20 +54,16 @@ static int add_current(struct view_request *request, struct error *error)
 	AUTO_FREE char *current = session_path(request, SESSION_CURRENT);
 	AUTO_FREE char *usual = series_default_folder();
 	const char *folder = request->session_dir ?: usual;
-	bool has_current = access(current, F_OK) == 0 || errno != ENOENT;
 	SCOPED(series) series files = { 0 };
-	bool asks_for_time = selection->since || selection->until;
 
-	if ((!has_current || asks_for_time) && series_list(folder, &files) == -EACCES &&
-	    !has_current)
+	if (access(current, F_OK) == 0 || errno != ENOENT)
+		mention_daemon(request, current, folder);
+	else if (series_list(folder, &files) == -EACCES)
 		return fail(error, -EACCES,
 			    "there is no recording at %s, and %s is for the daemon's owner alone; "
 			    "use sudo",
 			    current, folder);
-	if (has_current && files.count)
-		cli_say("reading %s, not the daemon's files; for those, add --session-dir %s",
-			current, folder);
-	if (has_current || !files.count) {
+	if (!files.count) {
 		vector_push(&request->view.inputs, TAKE(current));
 		return 0;
 	}

@@ -40,7 +40,7 @@ source "$BATS_TEST_DIRNAME/daemon.bash"
 	opsample archive --session-dir kept -o kept.ops
 	[[ $(info .finished --data kept.ops) == true ]]
 	cp kept.ops kept/current.ops
-	has "not the daemon's files" sh -c 'opsample report --session-dir kept --since 1h 2>&1'
+	has "not the daemon's files; for those, move it away" sh -c 'opsample report --session-dir kept --since 1h 2>&1'
 	kill "$target"
 	wait_until grep -q 'the target has ended' kept/log
 }
