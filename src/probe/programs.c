@@ -107,14 +107,9 @@ struct program *programs_add_copy(struct programs *programs, const char *path,
 static void add_mapping(void *context, const struct mmap_record *mapping)
 {
 	const struct process_reader *reader = context;
-	AUTO_FREE char *path = string_copy(mapping->path);
-	struct mmap_record trimmed = *mapping;
+	struct mapping_site site = { *mapping, .pid = reader->pid, .time = monotonic_now() };
+	AUTO_FREE char *path = mapping_site_trim(&site);
 
-	procfs_trim_deleted(path);
-	trimmed.path = path;
-
-	struct mapping_site site = { &trimmed, !string_equal(path, mapping->path), reader->pid,
-				     .time = monotonic_now() };
 	if (path[0] == '/')
 		add(reader->programs, path, opener_open_mapped(&site), &site);
 }

@@ -111,7 +111,7 @@ static struct mapped_file *add_file(struct files *files, const struct mapping_si
 	struct mapped_file *file = NEW(struct mapped_file);
 
 	*file = (struct mapped_file){
-		.path = string_copy(site->mapping->path),
+		.path = string_copy(site->mapping.path),
 		.kind = kind,
 		.binary = binary,
 		.debug = binary ? opener_find_debug_file(site, binary) : NULL,
@@ -147,7 +147,7 @@ static struct mapped_file *open_file(struct files *files, const struct mapping_s
 			return NULL; // a JIT's cache, say
 	}
 
-	struct mapped_file *file = find_twin(files, site->mapping->path, binary, &status);
+	struct mapped_file *file = find_twin(files, site->mapping.path, binary, &status);
 	if (file)
 		return file;
 	file = add_file(files, site, kind, TAKE(binary), &status);
@@ -160,7 +160,7 @@ static struct mapped_file *open_file(struct files *files, const struct mapping_s
 
 struct mapped_file *files_get(struct files *files, const struct mapping_site *site)
 {
-	const struct mmap_record *mapping = site->mapping;
+	const struct mmap_record *mapping = &site->mapping;
 	bool is_vdso = string_equal(mapping->path, "[vdso]");
 	struct file_key key = {
 		.device = mapping->device,

@@ -21,6 +21,16 @@ enum route {
 	ROUTE_OTHER_ROOT,
 };
 
+char *mapping_site_trim(struct mapping_site *site)
+{
+	char *path = string_copy(site->mapping.path);
+
+	procfs_trim_deleted(path);
+	site->is_deleted = !string_equal(path, site->mapping.path);
+	site->mapping.path = path;
+	return path;
+}
+
 static bool has_path(int fd, const char *wanted)
 {
 	AUTO_FREE char *link = string_format("/proc/self/fd/%d", fd);
@@ -64,7 +74,7 @@ static int open_if_mapped(int root, const char *path, const struct mapping_site 
 	AUTO_CLOSE int fd = root == AT_FDCWD || root >= 0 ? file_open_regular(root, path) : -1;
 	struct stat status;
 
-	if (fd < 0 || fstat(fd, &status) || !is_same_inode(fd, &status, site->mapping, route) ||
+	if (fd < 0 || fstat(fd, &status) || !is_same_inode(fd, &status, &site->mapping, route) ||
 	    (route != ROUTE_MAPPING && has_changed_since(&status, site->time)))
 		return -ENOENT;
 	return TAKE_FD(fd);
@@ -74,7 +84,7 @@ static int open_under_root_of(u32 pid, const struct mapping_site *site, enum rou
 {
 	AUTO_CLOSE int root = procfs_open_root(pid);
 
-	return open_if_mapped(root, site->mapping->path, site, route);
+	return open_if_mapped(root, site->mapping.path, site, route);
 }
 
 static int open_if_same_build(const char *path, const char *build_id)
@@ -108,7 +118,7 @@ static int open_recorded(const struct mmap_record *mapping, const char *cached_n
 
 static int open_live(const struct mapping_site *site)
 {
-	const struct mmap_record *mapping = site->mapping;
+	const struct mmap_record *mapping = &site->mapping;
 	AUTO_FREE char *by_range =
 		string_format("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, site->pid, mapping->start,
 			      mapping->start + mapping->size);
@@ -130,15 +140,15 @@ static int open_live(const struct mapping_site *site)
 
 int opener_open_mapped(const struct mapping_site *site)
 {
-	return site->mapping->build_id ? open_recorded(site->mapping, "elf") : open_live(site);
+	return site->mapping.build_id ? open_recorded(&site->mapping, "elf") : open_live(site);
 }
 
 struct binary *opener_find_debug_file(const struct mapping_site *site, struct binary *binary)
 {
-	AUTO_CLOSE int root = site->mapping->build_id ? -1 : procfs_open_root(site->pid);
-	struct binary *debug = root < 0 ? NULL : debug_file_find(binary, root, site->mapping->path);
+	AUTO_CLOSE int root = site->mapping.build_id ? -1 : procfs_open_root(site->pid);
+	struct binary *debug = root < 0 ? NULL : debug_file_find(binary, root, site->mapping.path);
 
-	return debug ?: debug_file_find(binary, AT_FDCWD, site->mapping->path);
+	return debug ?: debug_file_find(binary, AT_FDCWD, site->mapping.path);
 }
 
 static size_t own_vdso_size(const Elf64_Ehdr *header)
@@ -148,7 +158,7 @@ static size_t own_vdso_size(const Elf64_Ehdr *header)
 
 int opener_copy_vdso(const struct mapping_site *site)
 {
-	const struct mmap_record *mapping = site->mapping;
+	const struct mmap_record *mapping = &site->mapping;
 	size_t size = MIN(mapping->size, MAX_VDSO_SIZE);
 	const void *ours = (const void *)getauxval(AT_SYSINFO_EHDR);
 

@@ -5,12 +5,16 @@
 #include "symbolize/binary.h"
 
 struct mapping_site {
-	const struct mmap_record *mapping; // with " (deleted)" cut off its path
-	bool is_deleted;		   // so whatever has its path now is another file
+	struct mmap_record mapping;
+	bool is_deleted; // so whatever has its path now is another file
 	u32 pid;
 	u32 parent; // who probably shares its root, should the process be gone
 	u64 time;   // as monotonic_now()
 };
+
+/** Turns the kernel's " (deleted)" into is_deleted. Returns the new path, for the caller to free.
+ */
+char *mapping_site_trim(struct mapping_site *site);
 
 /** Returns the descriptor, or -ENOENT. */
 int opener_open_mapped(const struct mapping_site *site);

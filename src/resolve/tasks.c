@@ -85,18 +85,12 @@ static void set_detail(struct tasks *tasks, struct live_process *process, char *
 
 static void add_mapping(struct tasks *tasks, struct space **space, struct mapping_site site)
 {
-	AUTO_FREE char *path = string_copy(site.mapping->path);
-	struct mmap_record record = *site.mapping;
-
-	procfs_trim_deleted(path);
-	site.is_deleted = !string_equal(path, record.path);
-	record.path = path;
-	site.mapping = &record;
-
+	AUTO_FREE char *path = mapping_site_trim(&site);
+	const struct mmap_record *record = &site.mapping;
 	struct mapping mapping = {
-		.start = record.start,
-		.end = record.start + record.size,
-		.bias = record.start,
+		.start = record->start,
+		.end = record->start + record->size,
+		.bias = record->start,
 		.generation = ++tasks->generation,
 		.file = files_get(tasks->files, &site),
 	};
@@ -106,9 +100,9 @@ static void add_mapping(struct tasks *tasks, struct space **space, struct mappin
 		mapping.region = ++tasks->regions;
 	} else {
 		if (mapping.file->binary)
-			binary_offset_to_address(mapping.file->binary, record.offset, record.size,
+			binary_offset_to_address(mapping.file->binary, record->offset, record->size,
 						 &to_address);
-		mapping.bias -= record.offset + to_address;
+		mapping.bias -= record->offset + to_address;
 	}
 	space_add(space, &mapping);
 }
@@ -119,7 +113,7 @@ static void add_to_snapshot(void *context, const struct mmap_record *mapping)
 	struct live_process *process = reader->process;
 
 	add_mapping(reader->tasks, &process->snapshot,
-		    (struct mapping_site){ mapping, .pid = reader->tid, .parent = process->parent,
+		    (struct mapping_site){ *mapping, .pid = reader->tid, .parent = process->parent,
 					   .time = process->snapshot_time });
 }
 
@@ -306,7 +300,7 @@ static void apply_mmap(struct tasks *tasks, struct live_process *process,
 		       const struct record *record)
 {
 	add_mapping(tasks, &process->space,
-		    (struct mapping_site){ &record->mmap, .pid = record->tid,
+		    (struct mapping_site){ record->mmap, .pid = record->tid,
 					   .parent = process->parent, .time = record->time });
 
 	const struct mapping *mapping = space_find(process->space, record->mmap.start);

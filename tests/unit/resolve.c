@@ -46,7 +46,7 @@ static void open_own_mapping(void *context, const struct mmap_record *mapping)
 {
 	struct own_files *own = context;
 	struct mapped_file *file =
-		files_get(own->files, &(struct mapping_site){ mapping, .pid = getpid(),
+		files_get(own->files, &(struct mapping_site){ *mapping, .pid = getpid(),
 							      .time = monotonic_now() });
 
 	if (file) {
