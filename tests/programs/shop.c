@@ -14,7 +14,7 @@ static OWN_FRAME void crc32(void)
 static OWN_FRAME void serve(void)
 {
 	static void *volatile kept[64];
-	static unsigned served;
+	static unsigned served, seed;
 	int fd = open("/dev/null", O_WRONLY);
 
 	DTRACE_PROBE1(shop, query__start, "select 1");
@@ -25,7 +25,7 @@ static OWN_FRAME void serve(void)
 	crc32();
 	fsync(fd);
 	close(fd);
-	usleep(200);
+	usleep(100 + rand_r(&seed) % 500); // uneven, so as not to fall in step with the sampling
 	STAY();
 }
 
