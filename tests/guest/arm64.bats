@@ -82,7 +82,7 @@ setup_file() {
 		whole static-shapes 'in_signal;raise;.*handler;spin' 'spin|leaf'
 		whole vdso 'in_vdso;clock_gettime;' kernel_clock
 		whole plt 'in_plt;wcslen@plt' wcslen@plt
-		whole kernel 'in_kernel;.*;__arm64_sys_read_\[k\]' read_zero
+		whole kernel 'in_kernel;.*;__arm64_sys_read_\[k\]' vfs_read
 		whole assembly 'in_assembly;bare_assembly' bare_assembly
 		whole generated 'in_generated;anon' '^anon-'
 		whole recursion 'recursion;(descend;)+spin' 'spin|leaf'

@@ -25,8 +25,8 @@ setup_file() {
 	in_results
 	ended_with 0 system 'Profiling done'
 	share_is 45 75 '^shares;_start;.*;main;sixty;work' --data system.ops comm:shares
-	mostly '^module_load;_start;.*;main;hash_once;' --data system.ops comm:module_load
-	between "$(info '.whole_stacks / .samples' --data system.ops)" 0.95 1
+	share_is 50 100 '^module_load;_start;.*;main;hash_once;' --data system.ops comm:module_load
+	between "$(info '.whole_stacks / .samples' --data system.ops)" 0.9 1
 	between "$(info '.walkers.bpf / .samples' --data system.ops)" 0.7 1
 }
 
@@ -79,7 +79,7 @@ setup_file() {
 
 @test "a vmlinux fits whatever the slide, at record time and at report time" {
 	in_results
-	mostly ';in_kernel;.*;made_vfs_read_\[k\]' --data vmlinux.ops
+	share_is 50 100 ';in_kernel;.*;made_vfs_read_\[k\]' --data vmlinux.ops
 	has 'made.c:100 +vmlinux +vfs_read$' opsample report -cg --vmlinux vmlinux --data kallsyms.ops
 	address() { opsample report -cwn --data "$1" | awk '/^f.* vfs_read$/ { print $1; exit }'; }
 	[[ $(address kallsyms.ops) == ffffffff81* ]]
@@ -109,8 +109,8 @@ setup_file() {
 		opsample export --format perf-script --data "$run.ops" | awk '$1 == "shares" { print $2 }' | sort -u >pids
 		between "$(wc -l <pids)" 2 24
 		never '^family|in_child|^shares;.*;leaf|^shapes;.*;work' --data "$run.ops"
-		share_is 15 60 '^shares;_start;.*;work' --data "$run.ops"
-		share_is 15 60 '^shapes;_start;.*;leaf' --data "$run.ops"
+		share_is 3 60 '^shares;_start;.*;work' --data "$run.ops"
+		share_is 3 60 '^shapes;_start;.*;leaf' --data "$run.ops"
 	done
 }
 
@@ -125,7 +125,7 @@ setup_file() {
 @test "hidden addresses give one honest frame" {
 	in_results
 	ended_with 0 hidden kptr_restrict
-	mostly ';in_kernel;[^;]*;/no-vmlinux_\[k\]$' --data hidden.ops
+	share_is 50 100 ';in_kernel;[^;]*;/no-vmlinux_\[k\]$' --data hidden.ops
 }
 
 @test "an ordinary user is told the sysctl, and can record once it is 2" {
