@@ -63,25 +63,28 @@ void sources_set_kernel(struct sources *sources, string_id release)
 int sources_check_vmlinux(const struct sources *sources, struct error *error)
 {
 	const struct profile *profile = sources->profile;
+	const char *path = sources->options->vmlinux;
+	const char *release = profile_text(profile, sources->release);
+	AUTO(binary) struct binary *vmlinux = NULL;
 	int err = 0;
 
+	if (!path)
+		return 0;
 	table_each(image, &profile->images) {
-		AUTO(binary) struct binary *vmlinux = NULL;
-
-		if (!sources->options->vmlinux || image->kind != IMAGE_KERNEL)
+		if (image->kind != IMAGE_KERNEL)
 			continue;
 		if (image->names == NAMES_NONE)
 			err = fail(error, -ENODATA,
 				   "the recording has no kernel addresses for --vmlinux to name; "
 				   "record as root, without --no-vmlinux");
 		else
-			err = vmlinux_open(
-				sources->options->vmlinux, profile_text(profile, image->build_id),
-				profile_text(profile, sources->release), &vmlinux, error);
+			err = vmlinux_open(path, profile_text(profile, image->build_id), release,
+					   &vmlinux, error);
 		if (!err) // of several kernels in a merge, one is enough
-			break;
+			return 0;
 	}
-	return err;
+	// A wrong path is wrong also where no sample happened to fall in the kernel.
+	return err ?: vmlinux_open(path, NULL, release, &vmlinux, error);
 }
 
 static void note_missing(const struct sources *sources, const struct image *image,

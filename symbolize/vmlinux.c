@@ -61,11 +61,11 @@ int vmlinux_open(const char *path, const char *build_id, const char *release, st
 	if (err)
 		return fail(error, err, "cannot open the vmlinux %s: %s; check the path, or %s",
 			    path, strerror(-err), advice);
-	if (!*build_id)
+	if (build_id && !*build_id)
 		return fail(error, -ESTALE,
 			    "kernel %s has no build ID to check %s against; leave out --vmlinux",
 			    release, path);
-	if (!string_equal(binary->build_id, build_id))
+	if (build_id && !string_equal(binary->build_id, build_id))
 		return fail(
 			error, -ESTALE,
 			"%s is another build: its build ID is %s, and that of kernel %s is %s; %s",

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "symbolize/binary.h"
 
-/** Open the vmlinux at @path, refusing any but the build with @build_id, of kernel @release. */
+/** Open the vmlinux at @path, of kernel @release. With a @build_id, any other build is refused. */
 int vmlinux_open(const char *path, const char *build_id, const char *release, struct binary **ret,
 		 struct error *error);
 

@@ -70,4 +70,7 @@ record_and_make_vmlinux() {
 	refused 1 'compressed boot image' opsample report -l --vmlinux vmlinuz
 	refused 125 'stripped' opsample -k stripped true
 	refused 125 'No such file' opsample -k missing true
+	record --user-only shares 0.1
+	refused 1 'No such file' opsample report -l --vmlinux missing
+	has ' work$' opsample report -l --vmlinux vmlinux
 }
