@@ -1,10 +1,15 @@
 # perf.data, and the stacks that other tools print.
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
-perf_record() {
+perf_record_to_cache() {
 	need perf
 	need_perf
 	HOME=$PWD perf record -q -F 999 "$@"
+}
+
+# Its cache is of hard links, which make the C library look changed to every other perf.data.
+perf_record() {
+	perf_record_to_cache --no-buildid-cache "$@"
 }
 
 # Each prints "SAMPLES FUNCTION" for the functions of our own programs.
@@ -52,7 +57,7 @@ folded() {
 
 @test "perf.data of a program that was built anew has its old names, or none" {
 	cp "$BIN/shares" mine
-	perf_record --call-graph dwarf -o perf.data ./mine 0.3
+	perf_record_to_cache --call-graph dwarf -o perf.data ./mine 0.3
 	build mine shapes.c
 	HOME=$PWD mostly ';work$' --data perf.data
 	HOME=/nowhere folded perf.data >stacks 2>notes
