@@ -52,7 +52,7 @@ files() {
 }
 
 @test "views read across its files, by the time of day" {
-	start_daemon -F 500 --max-age 8s
+	start_daemon -e cpu-clock -F 500 --max-age 8s
 	wait_until has_samples 1
 	sleep 1.2
 	from=$(date '+%F %T')

@@ -62,7 +62,7 @@ thirds() {
 @test "threads that come and go during the attach count once" {
 	start_target family churn 60
 	for _ in 1 2 3; do
-		record -p "$pid" --duration 0.4
+		record -p "$pid" -e cpu-clock --duration 0.4
 		between "$(info .samples)" 30 600
 	done
 }
@@ -71,7 +71,7 @@ thirds() {
 	need_plain_user
 	# shellcheck disable=SC2016 # for the inner shell
 	as_plain_user sh -ec 'family short 0.0002 200000 & trap "kill $!" EXIT
-		for i in $(seq 10); do opsample -q --pid $! -F 10000 --duration 0.2 --append; done' 3>&-
+		for i in $(seq 10); do opsample -q --pid $! -e cpu-clock -F 10000 --duration 0.2 --append; done' 3>&-
 	# One child runs at a time, and its parent a little beside it.
 	between "$(info '.samples / .duration_s')" 300 14000
 }
@@ -218,16 +218,17 @@ thirds() {
 	mostly '^shares;_start;.*;work$'
 	record --image "$BIN/shares" sh -c 'shapes spin 0.2; shares 0.2'
 	never '^shapes'
-	record --user-only shapes faults 0.3
+	# By the timer, since a counter's interrupt can skid into the other mode.
+	record -e cpu-clock --user-only shapes faults 0.3
 	never '_\[k\]'
-	record --kernel-only shapes faults 0.3
+	record -e cpu-clock --kernel-only shapes faults 0.3
 	share_is 100 100 '_\[k\]$'
 	mostly ';main;in_faults;'
 }
 
 @test "an ordinary user gets whole user stacks, launched and attached" {
 	need_plain_user
-	run -0 as_plain_user opsample family everyone 0.3
+	run -0 as_plain_user opsample -e cpu-clock family everyone 0.3
 	[[ $output == *'leaving out the kernel'* ]]
 	thirds
 	never '_\[k\]'
