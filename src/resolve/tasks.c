@@ -85,7 +85,7 @@ static void set_detail(struct tasks *tasks, struct live_process *process, char *
 
 static void add_mapping(struct tasks *tasks, struct space **space, struct mapping_site site)
 {
-	AUTO_FREE char *path = mapping_site_trim(&site);
+	UNUSED AUTO_FREE char *path = mapping_site_trim(&site);
 	const struct mmap_record *record = &site.mapping;
 	struct mapping mapping = {
 		.start = record->start,
