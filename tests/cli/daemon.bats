@@ -60,9 +60,9 @@ files() {
 	daemon flush
 	(($(files) >= 3))
 	until=$(date -d "$from 2 seconds" '+%F %T')
-	between "$(samples --since "$from" --until "$until")" 100 1500
+	between "$(samples --since "$from" --until "$until")" 300 1100
 	between "$(($(samples --until "$from") + $(samples --since "$from" --until "$until") - $(samples --until "$until")))" 0 0
-	between "$(samples time:1s-3s)" 100 1500
+	between "$(samples time:1s-3s)" 300 1100
 	opsample report --symbols --session-dir kept --since 2s 2>notes | has ' work$' cat
 	[[ ! -s notes ]]
 	opsample html --session-dir kept --since "$from" -o page.html

@@ -25,7 +25,7 @@ asked() {
 	opsample push "$url/" --name shop --label 'region=north west' --tenant team --credentials credentials
 	[[ $(asked '.[] | [.status, .name, .kind, .tenant, .authorization] | join("|")') == \
 		"200|shop{region=north west,hostname=$(uname -n)}|cpu/nanoseconds|team|Basic $(printf me:secret | base64)" ]]
-	between "$(asked '.[0].total')" 2.5e8 1.5e9
+	between "$(asked '.[0].total')" 3.5e8 9.5e8
 
 	OPSAMPLE_PUSH_CREDENTIALS=token opsample push "$url/v1/pprof"
 	[[ $(asked '.[1] | [.status, .authorization]') == '[204,"Bearer token"]' ]]

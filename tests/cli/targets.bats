@@ -233,8 +233,10 @@ thirds() {
 	thirds
 	never '_\[k\]'
 	# shellcheck disable=SC2016 # for the inner shell
-	as_plain_user sh -c 'START_FILE=go family everyone 0.3 &
-		opsample --pid $! 2>&1 | while read -r line; do case $line in *started) touch go ;; esac; done'
+	as_plain_user sh -ec 'START_FILE=go family everyone 0.3 &
+		opsample --pid $! 2>notes &
+		until grep -qs started notes; do kill -0 $!; sleep 0.05; done
+		touch go; wait $!' 3>&-
 	thirds
 }
 
