@@ -12,8 +12,7 @@ struct mapping_site {
 	u64 time;   // as monotonic_now()
 };
 
-/** Turns the kernel's " (deleted)" into is_deleted. Returns the new path, for the caller to free.
- */
+/** Turns the kernel's " (deleted)" into is_deleted. The caller frees the new path. */
 char *mapping_site_trim(struct mapping_site *site);
 
 /** Returns the descriptor, or -ENOENT. */

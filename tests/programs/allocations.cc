@@ -16,6 +16,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "start_file.h"
+
 #define SITE extern "C" __attribute__((noinline)) void
 
 // So that the compiler neither drops a call nor makes a jump of it.
@@ -104,9 +106,7 @@ int main(int argc, char **argv)
 	int status = 0, failures = 0;
 	pid_t child = 1;
 
-	if (const char *start_file = getenv("START_FILE"))
-		while (access(start_file, F_OK))
-			usleep(10000);
+	await_start();
 	while (children-- && (child = fork()) > 0)
 		;
 	for (long i = 1; i < count; i++)

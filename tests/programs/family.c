@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "busy.h"
+#include "start_file.h"
 
 static double duration;
 static char **arguments;
@@ -21,14 +22,6 @@ static char **arguments;
 static long number(void)
 {
 	return arguments[0] ? strtol(arguments[0], NULL, 10) : 1;
-}
-
-static void await_start(void)
-{
-	const char *path = getenv("START_FILE");
-
-	for (int i = 0; path && i < 3000 && access(path, F_OK); i++)
-		usleep(20000);
 }
 
 static OWN_FRAME void in_main(void)

@@ -1,9 +1,9 @@
 /*
  * Threads that wait in known ways.
  *
- *	waits naps COUNT	sleeps so many times for 2 ms; says on stderr how many of them
- *blocked waits mixed SECONDS	sleeps half the time and spins half; prints how long it ran waits
- *handoff COUNT	one thread wakes another through a pipe, so many times
+ *	waits naps COUNT	sleeps so many times for 2 ms; says how many blocked
+ *	waits mixed SECONDS	sleeps half the time and spins half; prints how long it ran
+ *	waits handoff COUNT	one thread wakes another through a pipe, so many times
  *	waits stuck SECONDS	sleeps once
  *	waits disk SECONDS	writes through to the disk
  */
