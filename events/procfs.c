@@ -134,6 +134,18 @@ u64 procfs_switches(u32 tid)
 	       status_number(status, "nonvoluntary_ctxt_switches", false);
 }
 
+u64 procfs_thread_activity(u32 pid, u32 tid)
+{
+	AUTO_FREE char *text = kernel_file_text("/proc/%u/task/%u/schedstat", pid, tid);
+	u64 sum = 0;
+	char *next = text;
+
+	// The file holds the thread's time on a CPU, its time in a run queue, and its turns.
+	for (int i = 0; text && i < 3; i++)
+		sum += strtoull(next, &next, 10);
+	return sum;
+}
+
 bool procfs_was_given(u32 pid, const char *text, bool if_unknown)
 {
 	AUTO_FREE char *command_line = string_format("/proc/%u/cmdline", pid);

@@ -49,6 +49,9 @@ bool procfs_thread_name(u32 pid, u32 tid, char ret[COMM_SIZE]);
 /** How often the thread @tid has left a CPU, or 0. */
 u64 procfs_switches(u32 tid);
 
+/** A number that grows whenever a thread gets a CPU or runs on it, or 0 if it is unknown. */
+u64 procfs_thread_activity(u32 pid, u32 tid);
+
 /** A numeric field of /proc/TID/status, such as "Tgid", or 0. */
 u64 procfs_status_field(u32 tid, const char *name);
 

@@ -8,7 +8,7 @@ NAME_END='\([^;)]*\)_\[j\]'
 
 # with_flags FLAG...: has the test program run with these flags of the JVM.
 with_flags() {
-	CALLS=("$JDK/bin/java" -Dfile.encoding=UTF-8 -Dstdout.encoding=UTF-8 -XX:-UsePerfData
+	CALLS=("$JDK/bin/java" -Dfile.encoding=UTF-8 -Dstdout.encoding=UTF-8 -XX:+PerfDisableSharedMem
 		-XX:CompileCommand=quiet "$@" -cp "$CLASSES" Calls)
 }
 
@@ -140,7 +140,7 @@ mostly_whole() {
 # check_classes WALKER LEAST-CLASSES [JVM-FLAG...]: checks that so many classes are named, and none wrongly.
 check_classes() {
 	mapfile -t flags <"$PROGRAMS/java/churn.flags"
-	with_flags "${flags[@]}" -XX:+UsePerfData -XX:+PerfDisableSharedMem "${@:3}"
+	with_flags "${flags[@]}" "${@:3}"
 	MILLISECONDS=2000 attach_to churn --unwind "$1"
 	opsample export --format folded --frames managed | awk -f "$PROGRAMS/java/churn.awk" |
 		awk -v classes="$2" '{ print; exit !($1 > 300 && $2 >= classes && $3 == 0) }'
@@ -151,9 +151,10 @@ check_classes() {
 	check_classes bpf 20
 }
 
-@test "no wrong name from stack copies while classes are unloaded" {
+@test "the same from stack copies, also if the JVM keeps no counters" {
 	# How many of these short-lived classes get a name depends on how soon the copies are walked.
-	check_classes copy 0 -XX:-MethodFlushing -XX:ReservedCodeCacheSize=48m
+	check_classes copy 0
+	check_classes copy 0 -XX:-UsePerfData
 }
 
 @test "Java calls C calls Java, in a program of another name that embeds the JVM" {

@@ -4,5 +4,6 @@ libopsample_a_SOURCES += \
 	%D%/java_metadata.h \
 	%D%/java_names.c %D%/java_names.h \
 	%D%/java_text.c %D%/java_text.h \
-	%D%/java_unloading.c %D%/java_unloading.h \
+	%D%/java_counters.c %D%/java_counters.h \
+	%D%/java_reuse.c %D%/java_reuse.h \
 	%D%/java_walk.h

@@ -1,7 +1,7 @@
 /* HotSpot: recognises the JVM, waits until it has made its code cache, and describes it. */
 #include "src/runtime/java/java_metadata.h"
 #include "src/runtime/java/java_names.h"
-#include "src/runtime/java/java_unloading.h"
+#include "src/runtime/java/java_reuse.h"
 #include "src/runtime/runtime_list.h"
 
 #ifdef __x86_64__
@@ -22,7 +22,7 @@ struct jvm {
 	struct runtime_process *process;
 	struct java_tables tables;
 	struct java_namer namer;
-	struct java_unloading unloading;
+	struct java_reuse reuse;
 	struct java_description java;
 	bool has_layout;
 };
@@ -55,6 +55,7 @@ static void *recognise(struct runtime_process *process, const struct runtime_map
 	jvm->instance.needs_check = true;
 	jvm->process = process;
 	jvm->tables = tables;
+	java_reuse_init(&jvm->reuse, process, &jvm->namer.layout);
 	find_extents(jvm, mapping);
 	return jvm;
 }
@@ -64,7 +65,7 @@ static void destroy(void *state)
 	struct jvm *jvm = state;
 
 	java_namer_deinit(&jvm->namer);
-	java_unloading_deinit(&jvm->unloading);
+	java_reuse_deinit(&jvm->reuse);
 	free(jvm);
 }
 
@@ -160,7 +161,7 @@ static void describe(struct jvm *jvm, struct jit_walk *walk)
 		return;
 	describe_offsets(layout, &java);
 	jvm->java = java;
-	java_unloading_init(&jvm->unloading, layout, walk);
+	java_reuse_look(&jvm->reuse, walk);
 #ifndef __x86_64__
 	note(jvm->process->notes,
 	     "on this CPU, Java's stacks are whole only with -XX:+PreserveFramePointer, and its "
@@ -252,7 +253,7 @@ static bool confirm(void *state, struct jit_walk *walk)
 {
 	struct jvm *jvm = state;
 
-	return java_unloading_confirm(&jvm->unloading, walk);
+	return java_reuse_confirm(&jvm->reuse, walk);
 }
 
 static enum jit_naming name(void *state, struct jit_walk *walk, const struct raw_frame *frame)
@@ -262,7 +263,7 @@ static enum jit_naming name(void *state, struct jit_walk *walk, const struct raw
 		jvm->java.code_size ? java_name(&jvm->namer, walk, frame) : JIT_UNNAMED;
 
 	// A frame that is named only for this time has no check value from the time of its sample.
-	if (naming == JIT_NAMED_THIS_TIME && java_unloading_since_sample(&jvm->unloading, walk))
+	if (naming == JIT_NAMED_THIS_TIME && java_reuse_may_have_unloaded(&jvm->reuse, walk))
 		return JIT_UNNAMED;
 	return naming;
 }

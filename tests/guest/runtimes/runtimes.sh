@@ -21,5 +21,5 @@ record unforeseen -F 100 sh -c 'name=pyth; /usr/bin/${name}on3 -S /programs/call
 attach_to python 3 /usr/bin/python3 -S /programs/calls.py
 attach_to php 3 /programs/php -n /programs/calls.php
 attach_to ruby 3 /usr/bin/ruby --disable-gems /programs/calls.rb
-attach_to java 8 /programs/java -XX:-UsePerfData -XX:TieredStopAtLevel=1 -cp /programs Calls
+attach_to java 8 /programs/java -XX:+PerfDisableSharedMem -XX:TieredStopAtLevel=1 -cp /programs Calls
 attach_to node 10 /programs/node /programs/calls.js

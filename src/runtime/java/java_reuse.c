@@ -1,0 +1,178 @@
+#include "src/runtime/java/java_reuse.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "events/procfs.h"
+#include "src/runtime/java/java_counters.h"
+#include "src/runtime/java/java_metadata.h"
+
+#define MAX_SIGHTINGS (1 << 17)
+#define UNKNOWN UINT64_MAX // for the value of a sign
+
+/* What must happen before compiled code that is on a stack can be freed. */
+enum code_freeing {
+	AFTER_TWO_SAFEPOINTS, // at each, the JVM notes which code is still on a stack
+	BY_SWEEPER_THREAD,    // it looks at the stacks itself, without a safepoint
+	BY_MAJOR_COLLECTION,  // a full one, or one that marks the whole heap concurrently
+};
+
+static enum code_freeing code_freeing_of(struct jit_walk *walk)
+{
+	u32 release = java_in(walk)->release;
+
+	if (release < 12)
+		return AFTER_TWO_SAFEPOINTS;
+	return release < 20 ? BY_SWEEPER_THREAD : BY_MAJOR_COLLECTION;
+}
+
+void java_reuse_init(struct java_reuse *reuse, struct runtime_process *process,
+		     const struct java_layout *layout)
+{
+	*reuse = (struct java_reuse){ process, layout, .classes.value = UNKNOWN,
+				      .code.value = UNKNOWN };
+	reuse->sightings.base = MAP_OF(struct java_sighting, identity);
+}
+
+void java_reuse_deinit(struct java_reuse *reuse)
+{
+	table_clear(&reuse->sightings.base);
+}
+
+static u32 find_sweeper(u32 pid)
+{
+	AUTO_VECTOR id_vector threads = { 0 };
+	char name[COMM_SIZE];
+
+	procfs_threads(pid, &threads);
+	vector_each(tid, &threads)
+		if (procfs_thread_name(pid, *tid, name) && string_equal(name, "Sweeper thread"))
+			return *tid;
+	return 0;
+}
+
+/*
+ * A JVM makes its counters and its sweeper while it starts, and with some flags it never does. So
+ * the search is repeated at ever longer intervals.
+ */
+static void find_sources(struct java_reuse *reuse, struct jit_walk *walk)
+{
+	const struct java_layout *layout = reuse->layout;
+	u64 now = monotonic_now();
+
+	if (now < reuse->next_search)
+		return;
+	reuse->first_search = reuse->first_search ?: now;
+	reuse->next_search = now + (now - reuse->first_search) / 2;
+	reuse->unloaded_classes = java_counter_find(layout, walk, "java.cls.unloadedClasses");
+	reuse->safepoints = java_counter_find(layout, walk, "sun.rt.safepoints");
+	// Collector 0 is for the young generation. G1 and ZGC count their concurrent cycles in 2.
+	reuse->major_collections[0] =
+		java_counter_find(layout, walk, "sun.gc.collector.1.invocations");
+	reuse->major_collections[1] =
+		java_counter_find(layout, walk, "sun.gc.collector.2.invocations");
+	if (code_freeing_of(walk) == BY_SWEEPER_THREAD)
+		reuse->sweeper = find_sweeper(reuse->process->key.pid);
+}
+
+static u64 read_counter(struct jit_walk *walk, u64 address)
+{
+	u64 value;
+
+	return address && jit_read(walk, &value, sizeof(value), address) ? value : UNKNOWN;
+}
+
+static u64 read_code_sign(const struct java_reuse *reuse, struct jit_walk *walk)
+{
+	u64 first, second;
+
+	switch (code_freeing_of(walk)) {
+	case AFTER_TWO_SAFEPOINTS:
+		first = read_counter(walk, reuse->safepoints);
+		return first == UNKNOWN ? UNKNOWN : first / 2;
+	case BY_SWEEPER_THREAD:
+		return procfs_thread_activity(reuse->process->key.pid, reuse->sweeper) ?: UNKNOWN;
+	case BY_MAJOR_COLLECTION:
+		first = read_counter(walk, reuse->major_collections[0]);
+		second = read_counter(walk, reuse->major_collections[1]);
+		// Most collectors have only one of the two.
+		return first == UNKNOWN || second == UNKNOWN ? MIN(first, second) : first + second;
+	}
+	return UNKNOWN;
+}
+
+static void update_sign(struct java_sign *sign, u64 value, u64 now)
+{
+	if (value != sign->value || value == UNKNOWN)
+		*sign = (struct java_sign){ value, now };
+}
+
+void java_reuse_look(struct java_reuse *reuse, struct jit_walk *walk)
+{
+	jit_read_afresh(walk);
+	if (reuse->classes.value == UNKNOWN || reuse->code.value == UNKNOWN)
+		find_sources(reuse, walk);
+
+	u64 classes = read_counter(walk, reuse->unloaded_classes);
+	u64 code = read_code_sign(reuse, walk);
+
+	reuse->read_at = monotonic_now();
+	update_sign(&reuse->classes, classes, reuse->read_at);
+	update_sign(&reuse->code, code, reuse->read_at);
+}
+
+bool java_reuse_may_have_unloaded(struct java_reuse *reuse, struct jit_walk *walk)
+{
+	java_reuse_look(reuse, walk);
+	return reuse->classes.since > jit_sample_time(walk);
+}
+
+/* Identify the frame that was found last. Returns false if nothing of it can be freed. */
+static bool identify(struct jit_walk *walk, struct java_sighting *ret, bool *is_code)
+{
+	const struct raw_frame *frame = &walk->found;
+	u64 address = jit_frame_address(frame), word = frame->words[0];
+
+	switch ((enum java_form)jit_frame_form(frame)) {
+	case JAVA_INTERPRETED:
+	case JAVA_INTERPRETED_RUNNING:
+		*ret = (struct java_sighting){ address, word };
+		*is_code = false;
+		return raw_frame_word_count(frame);
+	case JAVA_COMPILED_RUNNING:
+	case JAVA_COMPILED_EDGE:
+	case JAVA_COMPILED_CALLING:
+	case JAVA_COMPILED_RETURNING:
+		*ret = (struct java_sighting){ address - (u32)word, word >> 32 };
+		*is_code = true;
+		return true;
+	case JAVA_STUB: // which may have taken the place of a compiled method
+		*ret = (struct java_sighting){ java_state_in(walk)->blob, address };
+		*is_code = true;
+		return true;
+	default:
+		return false;
+	}
+}
+
+bool java_reuse_confirm(struct java_reuse *reuse, struct jit_walk *walk)
+{
+	struct java_sighting key;
+	bool is_code;
+
+	if (!identify(walk, &key, &is_code))
+		return true;
+	if (reuse->sightings.count == MAX_SIGHTINGS)
+		table_clear(&reuse->sightings.base);
+
+	struct java_sighting *sighting = table_get(&reuse->sightings.base, &key);
+
+	// A change counts from when it is noticed, so the signs are also read once for each batch.
+	if (!sighting->since || reuse->read_at < jit_sample_time(walk))
+		java_reuse_look(reuse, walk);
+	if (!sighting->since)
+		sighting->since = MAX(reuse->classes.since, is_code ? reuse->code.since : 0);
+	if (sighting->since <= jit_sample_time(walk))
+		return true;
+	walk->found = (struct raw_frame){ jit_frame_head(walk, JAVA_LOST, 0, 0) };
+	return false;
+}
