@@ -158,12 +158,14 @@ static void add_fiber_start(struct builder *builder, const struct fde *fde)
 
 /*
  * The fibers of Boost.Context, which PHP uses too, return to the end of make_fcontext(). That code
- * has no unwind entry, and begins by clearing the argument for _exit().
+ * has no unwind entry, and begins by clearing the argument for _exit(). A build with Intel's CET
+ * has an endbr64 before that.
  */
 static void find_boost_fiber_start(const struct binary *binary, rule_range_vector *ret)
 {
 	static const u8 x86_64[] = { 0x48, 0x31, 0xff, 0xe8 }; // xor %rdi, %rdi; call
 	static const u8 arm64[] = { 0x00, 0x00, 0x80, 0xd2 };  // mov x0, #0
+	static const u8 endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa };
 	struct exports exports = exports_of(binary);
 	u8 code[MAX_FIBER_MAKER];
 	Elf64_Sym symbol;
@@ -176,11 +178,16 @@ static void find_boost_fiber_start(const struct binary *binary, rule_range_vecto
 		memmem(code, symbol.st_size,
 		       binary->header.e_machine == EM_AARCH64 ? arm64 : x86_64, sizeof(x86_64));
 
-	if (found) {
-		u64 address = symbol.st_value + (found - code);
+	if (!found)
+		return;
 
-		vector_push(ret, { address - 1, address, { .kind = RULE_FIBER_START } });
-	}
+	size_t offset = found - code;
+
+	if (offset >= sizeof(endbr64) && !memcmp(found - sizeof(endbr64), endbr64, sizeof(endbr64)))
+		offset -= sizeof(endbr64);
+	vector_push(ret, { symbol.st_value + offset - 1,
+			   symbol.st_value + offset,
+			   { .kind = RULE_FIBER_START } });
 }
 
 static bool needs_libraries(struct binary *binary)

@@ -59,6 +59,14 @@ FROM_MAIN='^awkward;_start;(.*;)?main;'
 	between "$(info '.whole_stacks / .samples')" 0.95 1
 }
 
+@test "so is one of Boost.Context, also in a build with CET" {
+	need_x86
+	for protection in none branch; do
+		build awkward awkward.c -rdynamic "-fcf-protection=$protection"
+		each_walker_finds '^awkward;make_fcontext;spin$' ./awkward boost-fiber 0.3
+	done
+}
+
 @test "an untouched buffer ends only the first copies" {
 	build awkward awkward.c -fno-stack-clash-protection
 	record --unwind copy ./awkward buffer 1.5

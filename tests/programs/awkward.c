@@ -124,6 +124,26 @@ __asm__(".text\n"
 	"lea -16(%rsp), %r12; call counts; pop %r12; .cfi_def_cfa_offset 8; ret; end takes_r12\n"
 	"begin traps; ud2; end traps\n");
 
+/*
+ * Stands in for Boost.Context: it runs @callee on @stack, with a return address that has no unwind
+ * entry. The compiler defines __CET__ under -fcf-protection.
+ */
+void make_fcontext(void (*callee)(void), char *stack);
+__asm__(".globl make_fcontext; .type make_fcontext, @function; make_fcontext:\n"
+	"mov %rsi, %rsp; lea 1f(%rip), %rax; push %rax; jmp *%rdi; 1:\n"
+#ifdef __CET__
+	"endbr64\n"
+#endif
+	"xor %rdi, %rdi; call _exit@PLT; .size make_fcontext, . - make_fcontext\n");
+
+static OWN_FRAME void in_boost_fiber(void)
+{
+	static _Alignas(16) char stack[64 * 1024];
+
+	memset(stack, 1, sizeof(stack));
+	make_fcontext(spin, stack + sizeof(stack) / 2);
+}
+
 static OWN_FRAME void in_scratch(void)
 {
 	FOR_SECONDS(duration)
@@ -165,6 +185,7 @@ int main(int argc, char **argv)
 		{ "fiber", in_fiber },
 #endif
 #ifdef __x86_64__
+		{ "boost-fiber", in_boost_fiber },
 		{ "scratch", in_scratch },
 		{ "saved", in_saved },
 		{ "taken", in_taken },
