@@ -1,4 +1,5 @@
-# PHP's frames. PHP names the interpreter, which is the distribution's by default.
+# PHP's frames. PHP names the interpreter, which is the distribution's by default. PHP_OPCACHE
+# names its opcache.so, if PHP would not find that.
 # shellcheck disable=SC2016 # the dollar signs are PHP's
 source "$BATS_TEST_DIRNAME/managed.bash"
 source "$BATS_TEST_DIRNAME/../servers.bash"
@@ -31,7 +32,7 @@ need_system_php() {
 # Sets OPCACHE to the flags that turn OPcache on. From 8.5 on it is built in.
 find_opcache() {
 	OPCACHE=(-d opcache.enable_cli=1 -d opcache.file_update_protection=0)
-	"$PHP" -n -r 'exit((int) extension_loaded("Zend OPcache"));' && OPCACHE+=(-d zend_extension=opcache)
+	"$PHP" -n -r 'exit((int) extension_loaded("Zend OPcache"));' && OPCACHE+=(-d "zend_extension=${PHP_OPCACHE:-opcache}")
 	"$PHP" -n "${OPCACHE[@]}" -r 'exit((int) !opcache_get_status());'
 }
 

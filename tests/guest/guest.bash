@@ -3,7 +3,8 @@
 # Kernels and libraries are downloaded and unpacked into a cache. Nothing is installed.
 
 GUEST_FILES=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
-CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/opsample-tests
+source "$GUEST_FILES/../../scripts/debian.bash"
+CACHE=$TOOLS_HOME
 
 ARM64_PACKAGES=(
 	busybox-static libc6-dev libpfm4-dev libelf-dev libdw-dev libpopt-dev libzstd-dev liblzma-dev
@@ -11,46 +12,6 @@ ARM64_PACKAGES=(
 	linux-perf
 )
 SYSROOT=$CACHE/sysroot-arm64-$(cksum <<<"${ARM64_PACKAGES[*]}" | cut -d ' ' -f 1)
-
-debian_mirror() {
-	# shellcheck disable=SC2016 # for apt
-	apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep '/debian/$' | head -n 1
-}
-
-# apt_for ARCHITECTURE PROGRAM ARGUMENT...: runs apt-get or apt-cache for that architecture, with
-# separate package lists and as if no package were installed. If debian_suite is set, the packages
-# are those of that release of Debian, from this machine's mirror.
-apt_for() {
-	local state=$CACHE/apt-$1${debian_suite:+-$debian_suite} options
-
-	options=(
-		"-oAPT::Architecture=$1" "-oAPT::Architectures=$1" "-oDir::State::Lists=$state/lists"
-		"-oDir::Cache=$state/cache" "-oDir::State::status=$state/status" -oDebug::NoLocking=1
-		"-oAPT::Sandbox::User=$(id -un)"
-	)
-	[[ -z ${debian_suite-} ]] ||
-		options+=("-oDir::Etc::SourceList=$state/sources.list" -oDir::Etc::SourceParts=-)
-	if [[ -z $(find "$state/status" -mtime -1 2>/dev/null) ]]; then
-		mkdir -p "$state/lists/partial" "$state/cache/archives/partial"
-		: >"$state/status"
-		[[ -z ${debian_suite-} ]] || echo "deb $(debian_mirror) $debian_suite main" >"$state/sources.list"
-		apt-get "${options[@]}" -qq update >&2 || rm "$state/status"
-	fi
-	"$2" "${options[@]}" "${@:3}"
-}
-
-# unpack ARCHITECTURE FOLDER PACKAGE...: downloads the packages and unpacks them into FOLDER.
-unpack() {
-	local package
-
-	rm -rf "$2.new"
-	mkdir -p "$2.new"
-	(cd "$2.new" && apt_for "$1" apt-get -qq download "${@:3}") || return
-	for package in "$2.new"/*.deb; do
-		dpkg -x "$package" "$2.new" && rm "$package" || return
-	done
-	mv "$2.new" "$2"
-}
 
 # fetch_kernel ARCHITECTURE METAPACKAGE: unpacks that kernel into the cache, unless it is there.
 # Sets kernel to its folder and release to its version.
@@ -69,17 +30,8 @@ use_kernel() {
 	release=${release#vmlinuz-}
 }
 
-# Unpacks ARM64_PACKAGES and their dependencies into $SYSROOT, and makes absolute links relative.
 fetch_sysroot() {
-	local packages link
-
-	[[ -d $SYSROOT ]] && return
-	mapfile -t packages < <(apt_for arm64 apt-get -s --no-install-recommends install "${ARM64_PACKAGES[@]}" |
-		awk '/^Inst/ { print $2 }')
-	unpack arm64 "$SYSROOT" "${packages[@]}" || return
-	find "$SYSROOT" -type l -lname '/*' | while read -r link; do
-		ln -sfnr "$SYSROOT$(readlink "$link")" "$link"
-	done
+	[[ -d $SYSROOT ]] || unpack_with_dependencies arm64 "$SYSROOT" "${ARM64_PACKAGES[@]}"
 }
 
 # cross_build SOURCE-FOLDER BUILD-FOLDER: builds opsample, the unit tests and compare-walkers for
