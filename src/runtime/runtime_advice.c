@@ -13,7 +13,7 @@ struct advice {
 };
 
 static const struct advice advices[] = {
-	{ "@(java|node|nodejs|dotnet)", NULL,
+	{ "@(java|node|nodejs|dotnet|python3.+([0-9])t)", NULL,
 	  "objects on this runtime's own heap are not seen, only what it takes from malloc, or "
 	  "with --mmap from the kernel",
 	  true },

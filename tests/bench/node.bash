@@ -49,6 +49,8 @@ node_beside_cpu_prof() {
 	attached express 15 opsample --pid >/dev/null
 	stop_server
 	compare_with_cpu_prof Express
+	opsample -q node --no-turbo-inlining "${WITH_CPU_PROF[@]}" "$TOP/tests/programs/node/lookups.js" 3
+	compare_with_cpu_prof "look() does all the work"
 }
 
 node_throughput() {

@@ -107,7 +107,8 @@ embed() {
 	"$PYTHON" -c 'import sys; sys.activate_stack_trampoline' 2>/dev/null || skip "needs Python 3.12"
 	PYTHONPERFSUPPORT=1 check_oracle
 	rm "/tmp/perf-$pid.map"
-	never 'py::'
+	# A sample can fall in a trampoline, before its function has a frame or after.
+	never 'py::[^;]*;.*_\[j\]'
 }
 
 @test "an unknown release gets native frames, and one note" {

@@ -11,6 +11,9 @@
 const fs = require('fs');
 const path = require('path');
 
+// V8 has stopped sampling by then, and for a large profile it takes seconds.
+const WRITES_PROFILE = /;JS:.?exit node:internal\/process\/per_thread/;
+
 function shares(counts) {
   const total = [...counts.values()].reduce((sum, count) => sum + count, 0);
   const sorted = [...counts].sort((a, b) => b[1] - a[1]);
@@ -41,6 +44,7 @@ function readOurs(file) {
   const counts = new Map();
 
   for (const line of fs.readFileSync(file, 'utf8').split('\n')) {
+    if (WRITES_PROFILE.test(line)) continue;
     const leaf = /;JS:[~^+*]?([^;]*) ([^; ]*):(\d+):\d+_\[[a-z]\] (\d+)$/.exec(line);
     if (leaf) add(counts, leaf[1], leaf[2], leaf[3], Number(leaf[4]));
   }

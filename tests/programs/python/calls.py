@@ -9,7 +9,7 @@ import time
 SECONDS = float(sys.argv[2])
 # These take long to import, and need extension modules, which not every embedder can load.
 asyncio = sys.argv[1] == "coroutines" and importlib.import_module("asyncio")
-ctypes = sys.argv[1] == "cycle" and importlib.import_module("ctypes")
+ctypes = sys.argv[1] in ("cycle", "sources") and importlib.import_module("ctypes")
 
 
 def describe(frame):
@@ -144,8 +144,9 @@ def fork():
     os.wait()
 
 
-def allocate():
-    return bytearray(1 << 20)
+def allocate(libc):
+    # A free-threaded build has a heap of its own for objects of any size, so malloc is called.
+    libc.free(ctypes.c_void_p(libc.malloc(1 << 20)))
 
 
 def ask_for_parent():
@@ -153,9 +154,11 @@ def ask_for_parent():
 
 
 def sources():
+    libc = ctypes.CDLL(None)
+    libc.malloc.restype = ctypes.c_void_p
     time.sleep(0.3)  # BPF learns of a new interpreter a moment after it has started
     for _ in range(100):
-        allocate()
+        allocate(libc)
         ask_for_parent()
     time.sleep(SECONDS)
 

@@ -133,7 +133,7 @@ def garbage
   puts 'ready'
   repeat do
     collect
-    spin(200_000)
+    spin(80_000)
   end
 end
 
