@@ -6,8 +6,8 @@
 #define CACHE_BITS 12
 #define CHARGE_OF_HIT 16
 
-// The last samples of a process reach us after its end. For those, what was read this long before
-// the sample is no further from the truth than a late read would be.
+// The last samples of a process reach us after its end. What was read this long before such a
+// sample may still name its frames, if their check values agree.
 #define MAX_AGE_AFTER_EXIT (250 * MILLISECOND)
 
 struct jit_block {
@@ -21,7 +21,7 @@ void jit_memory_deinit(struct jit_memory *cache)
 	free(cache->blocks);
 }
 
-static const struct jit_block *find_block(const struct jit_reader *reader, u64 address)
+static const struct jit_block *find_block(struct jit_reader *reader, u64 address)
 {
 	u64 hash = (address / BLOCK_SIZE + reader->process) * UINT64_C(0x9e3779b97f4a7c15);
 	struct jit_block *block = &reader->cache->blocks[hash >> (64 - CACHE_BITS)];
@@ -42,12 +42,13 @@ static const struct jit_block *find_block(const struct jit_reader *reader, u64 a
 
 	bool has_ended = !errno && reader->memory->budget;
 
-	return is_cached && has_ended && block->time + MAX_AGE_AFTER_EXIT > reader->sample_time
-		       ? block
-		       : NULL;
+	if (!is_cached || !has_ended || block->time + MAX_AGE_AFTER_EXIT <= reader->sample_time)
+		return NULL;
+	reader->has_read_old |= block->time < reader->sample_time;
+	return block;
 }
 
-bool jit_memory_read(const struct jit_reader *reader, void *bytes, size_t size, u64 address)
+bool jit_memory_read(struct jit_reader *reader, void *bytes, size_t size, u64 address)
 {
 	if (size > 8 * BLOCK_SIZE)
 		return process_memory_read(reader->memory, address, bytes, size);

@@ -22,8 +22,9 @@ struct jit_reader {
 	struct process_memory *memory; // its budget also pays for what the cache supplies
 	u64 process;		       // tells the process from all others
 	u64 sample_time;
-	u64 earliest; // a block that was read before this time is read again
+	u64 earliest;	   // a block that was read before this time is read again
+	bool has_read_old; // the process has ended, so a block from before the sample had to do
 };
 
 /** Returns whether all @size bytes at @address could be read. */
-bool jit_memory_read(const struct jit_reader *reader, void *bytes, size_t size, u64 address);
+bool jit_memory_read(struct jit_reader *reader, void *bytes, size_t size, u64 address);

@@ -43,6 +43,11 @@ void jit_read_afresh(struct jit_walk *walk)
 	session_of(walk)->reader.earliest = monotonic_now();
 }
 
+bool jit_has_read_old(const struct jit_walk *walk)
+{
+	return session_of(walk)->reader.has_read_old;
+}
+
 bool jit_is_forbidden(const struct jit_walk *walk)
 {
 	return session_of(walk)->process->memory.is_forbidden;
@@ -108,6 +113,7 @@ static void begin_call(struct jit_session *session, size_t budget)
 {
 	session->reader.memory = runtime_process_memory(session->process, budget);
 	session->reader.earliest = session->reader.sample_time;
+	session->reader.has_read_old = false;
 	session->walk.found = (struct raw_frame){ 0 };
 	session->walk.end = session->walk.owns_caller = 0;
 }

@@ -31,7 +31,7 @@ managed_stacks() {
 		"$(our_share 'sixty[_ ]'), $(our_share 'thirty[_ ]'), $(our_share '[^a-z]ten[_ ]')"
 	DEPTH=500 record_calls deep 1
 	row "  whole under 500 calls, %" "$(opsample export --format folded | awk '
-		{ all += $NF; if (gsub("descend" ENVIRON["NAME_END"], "") == 500) whole += $NF }
+		/spin/ { all += $NF; if (gsub("descend" ENVIRON["NAME_END"], "") == 500) whole += $NF }
 		END { printf "%.1f", 100 * whole / all }')"
 	record_calls churn 3
 	row "  made and freed functions: named, %; wrong samples" "$(opsample export --format folded | awk '

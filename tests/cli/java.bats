@@ -157,6 +157,24 @@ check_classes() {
 	check_classes copy 0 -XX:-UsePerfData
 }
 
+@test "the same from copies that are walked after the JVM has ended" {
+	need_perf
+	mapfile -t flags <"$PROGRAMS/java/churn.flags"
+	with_flags "${flags[@]}"
+	start "${CALLS[@]}" churn 60 >printed
+	wait_until test -s printed
+	start_recorder --pid "$pid" --unwind copy -F 500
+	wait_until has_used_ticks $(($(ticks_used) + 100))
+	kill -STOP "$recorder"
+	wait_until has_used_ticks $(($(ticks_used) + 12))
+	kill -KILL "$pid"
+	wait "$pid" 2>/dev/null || true
+	kill -CONT "$recorder"
+	wait "$recorder"
+	opsample export --format folded --frames managed | awk -f "$PROGRAMS/java/churn.awk" |
+		awk '{ print; exit !($1 > 50 && $3 == 0) }'
+}
+
 @test "Java calls C calls Java, in a program of another name that embeds the JVM" {
 	build shop java/launcher.c -I "$JDK/include" -I "$JDK/include/linux" -ldl
 	with_launcher ./shop

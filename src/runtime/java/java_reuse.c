@@ -61,6 +61,7 @@ static void find_sources(struct java_reuse *reuse, struct jit_walk *walk)
 
 	if (now < reuse->next_search)
 		return;
+	jit_read_afresh(walk);
 	reuse->first_search = reuse->first_search ?: now;
 	reuse->next_search = now + (now - reuse->first_search) / 2;
 	reuse->unloaded_classes = java_counter_find(layout, walk, "java.cls.unloadedClasses");
@@ -74,11 +75,15 @@ static void find_sources(struct java_reuse *reuse, struct jit_walk *walk)
 		reuse->sweeper = find_sweeper(reuse->process->key.pid);
 }
 
-static u64 read_counter(struct jit_walk *walk, u64 address)
+/* This bypasses the cache of jit_read(), which would give an old value once the JVM has ended. */
+static u64 read_counter(const struct java_reuse *reuse, u64 address)
 {
 	u64 value;
 
-	return address && jit_read(walk, &value, sizeof(value), address) ? value : UNKNOWN;
+	if (!address ||
+	    !process_memory_read(&reuse->process->memory, address, &value, sizeof(value)))
+		return UNKNOWN;
+	return value;
 }
 
 static u64 read_code_sign(const struct java_reuse *reuse, struct jit_walk *walk)
@@ -87,13 +92,13 @@ static u64 read_code_sign(const struct java_reuse *reuse, struct jit_walk *walk)
 
 	switch (code_freeing_of(walk)) {
 	case AFTER_TWO_SAFEPOINTS:
-		first = read_counter(walk, reuse->safepoints);
+		first = read_counter(reuse, reuse->safepoints);
 		return first == UNKNOWN ? UNKNOWN : first / 2;
 	case BY_SWEEPER_THREAD:
 		return procfs_thread_activity(reuse->process->key.pid, reuse->sweeper) ?: UNKNOWN;
 	case BY_MAJOR_COLLECTION:
-		first = read_counter(walk, reuse->major_collections[0]);
-		second = read_counter(walk, reuse->major_collections[1]);
+		first = read_counter(reuse, reuse->major_collections[0]);
+		second = read_counter(reuse, reuse->major_collections[1]);
 		// Most collectors have only one of the two.
 		return first == UNKNOWN || second == UNKNOWN ? MIN(first, second) : first + second;
 	}
@@ -108,11 +113,10 @@ static void update_sign(struct java_sign *sign, u64 value, u64 now)
 
 void java_reuse_look(struct java_reuse *reuse, struct jit_walk *walk)
 {
-	jit_read_afresh(walk);
 	if (reuse->classes.value == UNKNOWN || reuse->code.value == UNKNOWN)
 		find_sources(reuse, walk);
 
-	u64 classes = read_counter(walk, reuse->unloaded_classes);
+	u64 classes = read_counter(reuse, reuse->unloaded_classes);
 	u64 code = read_code_sign(reuse, walk);
 
 	reuse->read_at = monotonic_now();
@@ -171,7 +175,7 @@ bool java_reuse_confirm(struct java_reuse *reuse, struct jit_walk *walk)
 		java_reuse_look(reuse, walk);
 	if (!sighting->since)
 		sighting->since = MAX(reuse->classes.since, is_code ? reuse->code.since : 0);
-	if (sighting->since <= jit_sample_time(walk))
+	if (sighting->since <= jit_sample_time(walk) && !jit_has_read_old(walk))
 		return true;
 	walk->found = (struct raw_frame){ jit_frame_head(walk, JAVA_LOST, 0, 0) };
 	return false;
