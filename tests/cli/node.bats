@@ -17,8 +17,8 @@ run_with() {
 	CALLS=("$NODE" "$@" "$CALLS_JS")
 }
 
-# without_maglev NODE-FLAG...: turns off that compiler, which Node 18 lacks. Its tables of lines are
-# less exact than V8's stack traces.
+# without_maglev NODE-FLAG...: turns off that compiler, which Node 18 lacks. Its tables of lines and
+# inlined calls are less exact than V8's stack traces.
 without_maglev() {
 	if "$NODE" --no-maglev -e 0 2>/dev/null; then run_with --no-maglev "$@"; else run_with "$@"; fi
 }
@@ -93,6 +93,7 @@ callers_are_as_printed() {
 }
 
 @test "callers get their shares" {
+	without_maglev
 	check_shares
 }
 

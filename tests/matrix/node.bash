@@ -15,7 +15,7 @@ unpack_debian_build() {
 
 	version=$(apt-cache madison libnode-dev | awk 'NR == 1 { print $3 }')
 	library=$(apt-cache depends libnode-dev | grep -om 1 'libnode[0-9]\+')
-	install_missing libc-ares2 libuv1 libnghttp2-14 libbrotli1 &&
+	install_missing libc-ares2 libuv1 libnghttp2-14 libbrotli1 node-acorn node-cjs-module-lexer node-undici &&
 		apt-get -qq download "nodejs=$version" "$library=$version" 2>/dev/null || return
 	for package in ./*.deb; do dpkg -x "$package" . && rm "$package"; done
 	mkdir bin

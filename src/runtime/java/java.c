@@ -55,7 +55,6 @@ static void *recognise(struct runtime_process *process, const struct runtime_map
 	jvm->instance.needs_check = true;
 	jvm->process = process;
 	jvm->tables = tables;
-	java_reuse_init(&jvm->reuse, process, &jvm->namer.layout);
 	find_extents(jvm, mapping);
 	return jvm;
 }
@@ -161,7 +160,7 @@ static void describe(struct jvm *jvm, struct jit_walk *walk)
 		return;
 	describe_offsets(layout, &java);
 	jvm->java = java;
-	java_reuse_look(&jvm->reuse, walk);
+	java_reuse_init(&jvm->reuse, jvm->process, layout, java.release, walk);
 #ifndef __x86_64__
 	note(jvm->process->notes,
 	     "on this CPU, Java's stacks are whole only with -XX:+PreserveFramePointer, and its "

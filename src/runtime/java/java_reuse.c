@@ -16,26 +16,11 @@ enum code_freeing {
 	BY_MAJOR_COLLECTION,  // a full one, or one that marks the whole heap concurrently
 };
 
-static enum code_freeing code_freeing_of(struct jit_walk *walk)
+static enum code_freeing code_freeing_of(u32 release)
 {
-	u32 release = java_in(walk)->release;
-
 	if (release < 12)
 		return AFTER_TWO_SAFEPOINTS;
 	return release < 20 ? BY_SWEEPER_THREAD : BY_MAJOR_COLLECTION;
-}
-
-void java_reuse_init(struct java_reuse *reuse, struct runtime_process *process,
-		     const struct java_layout *layout)
-{
-	*reuse = (struct java_reuse){ process, layout, .classes.value = UNKNOWN,
-				      .code.value = UNKNOWN };
-	reuse->sightings.base = MAP_OF(struct java_sighting, identity);
-}
-
-void java_reuse_deinit(struct java_reuse *reuse)
-{
-	table_clear(&reuse->sightings.base);
 }
 
 static u32 find_sweeper(u32 pid)
@@ -71,7 +56,7 @@ static void find_sources(struct java_reuse *reuse, struct jit_walk *walk)
 		java_counter_find(layout, walk, "sun.gc.collector.1.invocations");
 	reuse->major_collections[1] =
 		java_counter_find(layout, walk, "sun.gc.collector.2.invocations");
-	if (code_freeing_of(walk) == BY_SWEEPER_THREAD)
+	if (code_freeing_of(reuse->release) == BY_SWEEPER_THREAD)
 		reuse->sweeper = find_sweeper(reuse->process->key.pid);
 }
 
@@ -86,11 +71,11 @@ static u64 read_counter(const struct java_reuse *reuse, u64 address)
 	return value;
 }
 
-static u64 read_code_sign(const struct java_reuse *reuse, struct jit_walk *walk)
+static u64 read_code_sign(const struct java_reuse *reuse)
 {
 	u64 first, second;
 
-	switch (code_freeing_of(walk)) {
+	switch (code_freeing_of(reuse->release)) {
 	case AFTER_TWO_SAFEPOINTS:
 		first = read_counter(reuse, reuse->safepoints);
 		return first == UNKNOWN ? UNKNOWN : first / 2;
@@ -111,22 +96,36 @@ static void update_sign(struct java_sign *sign, u64 value, u64 now)
 		*sign = (struct java_sign){ value, now };
 }
 
-void java_reuse_look(struct java_reuse *reuse, struct jit_walk *walk)
+static void read_signs(struct java_reuse *reuse, struct jit_walk *walk)
 {
 	if (reuse->classes.value == UNKNOWN || reuse->code.value == UNKNOWN)
 		find_sources(reuse, walk);
 
 	u64 classes = read_counter(reuse, reuse->unloaded_classes);
-	u64 code = read_code_sign(reuse, walk);
+	u64 code = read_code_sign(reuse);
 
 	reuse->read_at = monotonic_now();
 	update_sign(&reuse->classes, classes, reuse->read_at);
 	update_sign(&reuse->code, code, reuse->read_at);
 }
 
+void java_reuse_init(struct java_reuse *reuse, struct runtime_process *process,
+		     const struct java_layout *layout, u32 release, struct jit_walk *walk)
+{
+	*reuse = (struct java_reuse){ process, layout, release, .classes.value = UNKNOWN,
+				      .code.value = UNKNOWN };
+	reuse->sightings.base = MAP_OF(struct java_sighting, identity);
+	read_signs(reuse, walk);
+}
+
+void java_reuse_deinit(struct java_reuse *reuse)
+{
+	table_clear(&reuse->sightings.base);
+}
+
 bool java_reuse_may_have_unloaded(struct java_reuse *reuse, struct jit_walk *walk)
 {
-	java_reuse_look(reuse, walk);
+	read_signs(reuse, walk);
 	return reuse->classes.since > jit_sample_time(walk);
 }
 
@@ -172,7 +171,7 @@ bool java_reuse_confirm(struct java_reuse *reuse, struct jit_walk *walk)
 
 	// A change counts from when it is noticed, so the signs are also read once for each batch.
 	if (!sighting->since || reuse->read_at < jit_sample_time(walk))
-		java_reuse_look(reuse, walk);
+		read_signs(reuse, walk);
 	if (!sighting->since)
 		sighting->since = MAX(reuse->classes.since, is_code ? reuse->code.since : 0);
 	if (sighting->since <= jit_sample_time(walk) && !jit_has_read_old(walk))

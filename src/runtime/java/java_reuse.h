@@ -27,6 +27,7 @@ struct java_sign {
 struct java_reuse {
 	struct runtime_process *process;
 	const struct java_layout *layout;
+	u32 release;
 	struct java_sign classes, code;
 	u64 read_at; // when the signs were last read
 
@@ -38,13 +39,15 @@ struct java_reuse {
 	TABLE(struct java_sighting) sightings;
 };
 
-/** @process and @layout are borrowed, and the layout may be filled in later. */
+/**
+ * Begin to watch a JVM that has started. Samples from before this call are never believed.
+ * @process and @layout are borrowed.
+ */
 void java_reuse_init(struct java_reuse *reuse, struct runtime_process *process,
-		     const struct java_layout *layout);
-void java_reuse_deinit(struct java_reuse *reuse);
+		     const struct java_layout *layout, u32 release, struct jit_walk *walk);
 
-/** Read the signs, once the layout is known. Only later samples can be believed at first sight. */
-void java_reuse_look(struct java_reuse *reuse, struct jit_walk *walk);
+/** Accepts all zeroes. */
+void java_reuse_deinit(struct java_reuse *reuse);
 
 /** Whether a class may have been unloaded between the sample and now. */
 bool java_reuse_may_have_unloaded(struct java_reuse *reuse, struct jit_walk *walk);
