@@ -10,6 +10,7 @@ libopsample_a_SOURCES += \
 	%D%/event_spec.c %D%/event_spec.h \
 	%D%/event_syntax.c %D%/event_syntax.h \
 	%D%/machine.c %D%/machine.h \
+	%D%/output_kind.h \
 	%D%/pace_shared.h \
 	%D%/pacer.c %D%/pacer.h \
 	%D%/perf.c %D%/perf.h \

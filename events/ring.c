@@ -119,13 +119,20 @@ static void drop_record(struct ring *ring, u64 position, struct perf_event_heade
 		ring->gap.count += word_at(ring, position + offsetof(struct lost_record, count));
 }
 
+static bool is_from_output(const struct ring *ring, u64 position)
+{
+	for (enum output_kind kind = 0; kind < OUTPUT_KIND_COUNT; kind++)
+		if (word_at(ring, position + SAMPLE_ID) == ring->stackless_ids[kind])
+			return true;
+	return false;
+}
+
 static void copy_record(const struct ring *ring, u64 position, struct perf_event_header header,
 			const struct sample_layout *layout, byte_buffer *out)
 {
 	bool has_stack = header.type == PERF_RECORD_SAMPLE &&
 			 (layout->fields & PERF_SAMPLE_STACK_USER) &&
-			 word_at(ring, position + SAMPLE_ID) != ring->stackless_ids[0] &&
-			 word_at(ring, position + SAMPLE_ID) != ring->stackless_ids[1];
+			 !is_from_output(ring, position);
 
 	if (has_stack)
 		copy_with_short_stack(ring, position, header.size, layout, out);

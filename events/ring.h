@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "events/output_kind.h"
 #include "events/record.h"
 
 /** The kernel's PERF_RECORD_LOST, with RECORD_BASE_FIELDS in its trailer. */
@@ -33,7 +34,7 @@ struct ring {
 	// The IDs of the BPF output events. Their samples have no stack copy, unlike the other
 	// samples in this ring. The IDs are atomic because they are set while the reader thread
 	// runs.
-	_Atomic u64 stackless_ids[2];
+	_Atomic u64 stackless_ids[OUTPUT_KIND_COUNT];
 };
 
 /** Where a record lies in a batch. */

@@ -11,6 +11,7 @@
 #pragma once
 
 #include "events/event_spec.h"
+#include "events/output_kind.h"
 #include "events/pace_shared.h"
 #include "events/record.h"
 
@@ -33,11 +34,11 @@ struct sampler_config {
 	 * that set_pace() was last given for the event.
 	 *
 	 * take_output() is given each BPF output event. What a program sends through such an event
-	 * arrives as a RECORD_SAMPLE with raw data, or as a RECORD_HIT if @is_for_hits.
+	 * arrives as a RECORD_SAMPLE with raw data, or as a RECORD_HIT if @kind is OUTPUT_HITS.
 	 */
 	int (*attach_program)(void *context, u32 event, int event_fd);
 	void (*set_pace)(void *context, u32 event, const struct pace *pace);
-	int (*take_output)(void *context, u32 cpu, int event_fd, bool is_for_hits);
+	int (*take_output)(void *context, u32 cpu, int event_fd, enum output_kind kind);
 	void *context;
 
 	/*

@@ -18,9 +18,17 @@
 #define MAX_RING_SIZE (8 * MIB)
 #define RING_SIZE_WITH_HITS (32 * MIB) // a new process can send 500,000 stack copies a second
 
-// This is less than one stack copy, so that a copy wakes the reader at once. A copy means that the
-// BPF walker is waiting for unwind tables.
-#define WATERMARK_WITH_PROGRAMS (60 * KIB)
+// A hit with a stack copy means that the BPF walker is waiting for unwind tables, so one large copy
+// is enough to wake the reader. Such a sample takes OUTPUT_URGENT_SAMPLES instead.
+#define WATERMARK_WITH_HITS (60 * KIB)
+#define WATERMARK_WITH_WALKER (512 * KIB)
+
+static size_t watermark_of(const struct sampler_config *config)
+{
+	if (!config->has_walker)
+		return SIZE_MAX;
+	return config->has_hits ? WATERMARK_WITH_HITS : WATERMARK_WITH_WALKER;
+}
 
 static size_t wanted_ring_size(const struct sampler_config *config)
 {
@@ -43,7 +51,7 @@ static int open_rings(struct sampler *sampler, const struct notes *notes, struct
 	const struct sampler_config *config = &sampler->config;
 	struct ring_set_config rings = {
 		.size = wanted_ring_size(config),
-		.watermark = config->has_walker ? WATERMARK_WITH_PROGRAMS : SIZE_MAX,
+		.watermark = watermark_of(config),
 		.round_milliseconds = config->is_patient ? STREAM_PATIENT_ROUND : STREAM_ROUND,
 		.layout = &sampler->layout,
 	};
@@ -236,8 +244,9 @@ static int open_event(struct sampler *sampler, const struct scope *scope, const 
 	return 0;
 }
 
-static int open_output(struct sampler *sampler, struct ring *ring, bool is_for_hits)
+static int open_output(struct sampler *sampler, struct ring *ring, enum output_kind kind)
 {
+	bool is_for_hits = kind == OUTPUT_HITS;
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_BPF_OUTPUT,
@@ -245,6 +254,7 @@ static int open_output(struct sampler *sampler, struct ring *ring, bool is_for_h
 		.sample_type = (is_for_hits ? sampler->hit_layout : sampler->output_layout).fields,
 		.exclude_callchain_kernel = !sampler->config.wants_kernel_chain,
 		.exclude_callchain_user = true,
+		.wakeup_events = kind == OUTPUT_URGENT_SAMPLES,
 	};
 	struct open_event output = { .event = NO_EVENT,
 				     .is_output = true,
@@ -253,9 +263,8 @@ static int open_output(struct sampler *sampler, struct ring *ring, bool is_for_h
 
 	if (err)
 		return err;
-	ring->stackless_ids[is_for_hits] = output.id;
-	return sampler->config.take_output(sampler->config.context, ring->cpu, output.fd,
-					   is_for_hits);
+	ring->stackless_ids[kind] = output.id;
+	return sampler->config.take_output(sampler->config.context, ring->cpu, output.fd, kind);
 }
 
 static bool samples_cpu(const struct sampler *sampler, u32 cpu)
@@ -326,9 +335,10 @@ static int attach_on_cpu(struct sampler *sampler, const struct scope *scope, str
 	int err = 0;
 
 	if (sampler->config.has_walker)
-		err = open_output(sampler, ring, false);
+		err = open_output(sampler, ring, OUTPUT_SAMPLES)
+			      ?: open_output(sampler, ring, OUTPUT_URGENT_SAMPLES);
 	if (!err && sampler->config.has_hits)
-		err = open_output(sampler, ring, true);
+		err = open_output(sampler, ring, OUTPUT_HITS);
 	if (err)
 		return refusal_explain(err, NULL, -1, error);
 

@@ -12,6 +12,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "events/output_kind.h"
 #include "events/pace_shared.h"
 #include "src/bpf/arena.h"
 #include "src/bpf/hit_shared.h"
@@ -100,8 +101,9 @@ int bpf_walker_attach_to_samples(struct bpf_walker *walker, int event_fd, u32 ev
 /** on_sample() drops every sample of @event until this has been called. */
 void bpf_walker_set_pace(struct bpf_walker *walker, u32 event, const struct pace *pace);
 
-/** Send the walked stacks of @cpu, or with @is_for_hits its hits, to the perf event @event_fd. */
-int bpf_walker_send_through(struct bpf_walker *walker, u32 cpu, int event_fd, bool is_for_hits);
+/** Send this @kind of the records of @cpu to the perf event @event_fd. */
+int bpf_walker_send_through(struct bpf_walker *walker, u32 cpu, int event_fd,
+			    enum output_kind kind);
 
 int bpf_walker_set_site(struct bpf_walker *walker, u32 number, const struct bpf_site *site);
 

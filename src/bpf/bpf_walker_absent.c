@@ -45,7 +45,7 @@ void bpf_walker_set_pace(UNUSED struct bpf_walker *walker, UNUSED u32 event,
 }
 
 int bpf_walker_send_through(UNUSED struct bpf_walker *walker, UNUSED u32 cpu, UNUSED int event_fd,
-			    UNUSED bool is_for_hits)
+			    UNUSED enum output_kind kind)
 {
 	abort();
 }

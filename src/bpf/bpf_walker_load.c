@@ -25,6 +25,7 @@ static const char *const core_maps[CORE_MAP_COUNT + 1] = {
 	[CORE_PACES] = "paces",
 	[CORE_THINNINGS] = "thinnings",
 	[CORE_OUTPUTS] = "outputs",
+	[CORE_URGENT_OUTPUTS] = "urgent_outputs",
 	[CORE_RULE_CACHE] = "rule_cache",
 	[CORE_SCRATCHES] = "scratches",
 	[CORE_DEFINED_KEYS] = "defined_keys",

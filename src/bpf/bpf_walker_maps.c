@@ -11,10 +11,15 @@ void bpf_walker_set_pace(struct bpf_walker *walker, u32 event, const struct pace
 	bpf_map_update_elem(map_fd(walker, CORE_PACES), &event, pace, BPF_ANY);
 }
 
-int bpf_walker_send_through(struct bpf_walker *walker, u32 cpu, int event_fd, bool is_for_hits)
+int bpf_walker_send_through(struct bpf_walker *walker, u32 cpu, int event_fd, enum output_kind kind)
 {
-	return bpf_map_update_elem(map_fd(walker, is_for_hits ? CORE_HIT_OUTPUTS : CORE_OUTPUTS),
-				   &cpu, &event_fd, BPF_ANY);
+	static const enum core_map maps[OUTPUT_KIND_COUNT] = {
+		[OUTPUT_SAMPLES] = CORE_OUTPUTS,
+		[OUTPUT_URGENT_SAMPLES] = CORE_URGENT_OUTPUTS,
+		[OUTPUT_HITS] = CORE_HIT_OUTPUTS,
+	};
+
+	return bpf_map_update_elem(map_fd(walker, maps[kind]), &cpu, &event_fd, BPF_ANY);
 }
 
 int bpf_walker_set_site(struct bpf_walker *walker, u32 number, const struct bpf_site *site)

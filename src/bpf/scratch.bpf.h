@@ -61,6 +61,7 @@ struct outer_frames {
 struct scratch {
 	__u32 slot, is_taken;
 	__u32 skips_to_caller; // an enum skip, or 0
+	__u64 woke_reader_at;  // when an urgent sample was last sent
 
 	// The state of the walk.
 	__u32 pid;

@@ -18,7 +18,30 @@ enum verdict {
 
 // clang-format off
 struct { MAP(BPF_MAP_TYPE_PERF_EVENT_ARRAY, 0, __u32); } outputs SEC(".maps");
+struct { MAP(BPF_MAP_TYPE_PERF_EVENT_ARRAY, 0, __u32); } urgent_outputs SEC(".maps");
 // clang-format on
+
+#define NANOSECONDS_BETWEEN_URGENT_SAMPLES 4000000
+
+/*
+ * A stack is copied for lack of a mapping or an unwind table, and so will the next ones be until
+ * user space has seen it. But some processes need copies for good, so the wakeups are limited.
+ */
+static __always_inline int is_urgent(struct scratch *walk)
+{
+	const struct bpf_sample *sample = &walk->sample;
+
+	if (walk->used ==
+	    sizeof(*sample) + sample->title_bytes + sample->interpreted_bytes + sample->frame_bytes)
+		return 0;
+
+	__u64 now = bpf_ktime_get_ns();
+
+	if (now - walk->woke_reader_at < NANOSECONDS_BETWEEN_URGENT_SAMPLES)
+		return 0;
+	walk->woke_reader_at = now;
+	return 1;
+}
 
 /*
  * The context of a precise sample has the event's pc among the interrupt's registers. Our output
@@ -57,14 +80,17 @@ int on_sample(struct bpf_perf_event_data *context)
 	set_process(walk, pid, member);
 	add_sample(slot, has_stack);
 
+	int wakes_reader = is_urgent(walk);
 	__u64 size = walk->used - offsetof(struct bpf_sample, event);
 
 	barrier_var(size);
 	if (size > MAX_BODY)
 		return KEEP_SAMPLE;
 
-	long err = bpf_perf_event_output(context, &outputs, BPF_F_CURRENT_CPU,
-					 walk->body + offsetof(struct bpf_sample, event), size);
+	void *record = walk->body + offsetof(struct bpf_sample, event);
+	long err = bpf_perf_event_output(context, wakes_reader ? (void *)&urgent_outputs : &outputs,
+					 BPF_F_CURRENT_CPU, record, size);
+
 	// If the ring buffer is full, the kernel has counted the loss, and a copy would not fit
 	// either.
 	return settings.keeps_copies || (err && err != -ENOSPC) ? KEEP_SAMPLE : DROP_SAMPLE;

@@ -117,9 +117,9 @@ static void set_pace(void *bpf, u32 event, const struct pace *pace)
 	bpf_walker_set_pace(bpf, event, pace);
 }
 
-static int take_output(void *bpf, u32 cpu, int fd, bool is_for_hits)
+static int take_output(void *bpf, u32 cpu, int fd, enum output_kind kind)
 {
-	return bpf_walker_send_through(bpf, cpu, fd, is_for_hits);
+	return bpf_walker_send_through(bpf, cpu, fd, kind);
 }
 
 static bool needs_user_chain(const struct capture *capture, const struct plan *plan)

@@ -91,9 +91,6 @@ static struct live_process *wanted_process_of(void *context, const struct record
 	struct intake *intake = context;
 	struct live_process *process = capture_process_of(&intake->capture, record);
 
-	// Managed frames are named from the process's memory, which may change before we read it.
-	if (process && (process->has_runtime || process->has_generated_code))
-		intake_stay_prompt(intake, record->time);
 	if (!process || is_wanted_application(intake->options, process))
 		return process;
 	intake->foreign_samples++;
@@ -521,6 +518,8 @@ int intake_take(struct intake *intake, struct error *error)
 	}
 	remark(intake, intake->record_time, REMARK_DROPPED, intake->unparked_samples);
 	intake->unparked_samples = 0;
+	if (resolver_has_read_target(intake->resolver))
+		intake_stay_prompt(intake, intake->record_time);
 	sampler_relax(sampler, may_relax(intake) ? intake_tick(intake) : 0);
 	return err ?: step(intake, error);
 }

@@ -21,4 +21,5 @@ libopsample_a_SOURCES += \
 	%D%/space.c %D%/space.h \
 	%D%/stacks.c %D%/stacks.h \
 	%D%/tasks.c %D%/tasks.h \
-	%D%/titles.c %D%/titles.h
+	%D%/titles.c %D%/titles.h \
+	%D%/trails.c %D%/trails.h

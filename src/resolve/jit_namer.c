@@ -28,11 +28,11 @@ static u32 push_locations(struct jit_namer *namer, u32 caller, const struct name
 }
 
 u32 jit_namer_push(struct jit_namer *namer, struct process_key process, u64 time, u32 caller,
-		   const struct raw_frame *frame)
+		   const struct raw_frame *frame, bool *lasts)
 {
 	struct named_jit_frame named = { process, *frame };
 	const struct named_jit_frame *known = table_find(&namer->frames.base, &named);
-	bool lasts;
+	bool is_for_good;
 
 	if (known)
 		return push_locations(namer, caller, known);
@@ -40,21 +40,22 @@ u32 jit_namer_push(struct jit_namer *namer, struct process_key process, u64 time
 		jit_namer_forget(namer);
 
 	const jit_name_vector *names =
-		runtimes_name_jit_frame(namer->runtimes, process, time, frame, &lasts);
+		runtimes_name_jit_frame(namer->runtimes, process, time, frame, &is_for_good);
 
 	named.first = namer->locations.count;
 	named.count = names->count;
 	vector_each(name, names) {
 		if (name->native_pc) {
 			caller = namer->push_native(namer->context, caller, name->native_pc);
-			lasts = false;
+			is_for_good = false;
 			continue;
 		}
 		vector_push(&namer->locations, profile_managed_frame(namer->profile, &name->frame));
 		caller = profile_extend_stack(namer->profile, caller,
 					      *vector_last(&namer->locations));
 	}
-	if (lasts)
+	*lasts &= is_for_good;
+	if (is_for_good)
 		table_put(&namer->frames.base, &named);
 	else
 		namer->locations.count = named.first;

@@ -32,6 +32,9 @@ void jit_namer_init(struct jit_namer *namer, struct profile *profile, struct run
 /** Free all memory. Call when the profile's IDs change; the namer stays usable. */
 void jit_namer_forget(struct jit_namer *namer);
 
-/** Extend the stack @caller with what @frame, from the sample at @time, stands for. */
+/**
+ * Extend the stack @caller with what @frame, from the sample at @time, stands for.
+ * Clears @lasts unless the frame will always stand for the same.
+ */
 u32 jit_namer_push(struct jit_namer *namer, struct process_key process, u64 time, u32 caller,
-		   const struct raw_frame *frame);
+		   const struct raw_frame *frame, bool *lasts);

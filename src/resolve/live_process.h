@@ -67,7 +67,6 @@ struct live_process {
 
 	u64 searched_generation; // of @space, when it was last searched for runtimes
 	bool has_runtime;
-	bool has_generated_code; // it has mapped executable memory that is no ELF file's
 
 	u32 version;	 // changes whenever the threads' rows in the profile become outdated
 	bool is_advised; // runtime_advice_give() has been called for the current program

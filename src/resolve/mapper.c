@@ -160,7 +160,6 @@ static void add_mapping(struct mapping_reader *reader, struct mapping_site site)
 	u8 checks =
 		is_memory ? moved_text_checks_left(*reader->space, mapping.start, mapping.end) : 0;
 
-	reader->process->has_generated_code |= mapping.file ? mapping.file->is_not_elf : is_memory;
 	mapping.moved_text_checks = checks;
 	// Only the kernel's reports use up checks.
 	if (checks && !is_from_proc)

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "profile/profile.h"
 #include "src/resolve/jit_namer.h"
-#include "src/unwind/frame.h"
+#include "src/resolve/trails.h"
 
 #define STEP_CACHE_BITS 14
 #define LOCATION_CACHE_BITS 16
@@ -16,12 +16,13 @@
 // The same in the cache of locations, where no file has these serial numbers.
 #define KERNEL_RETURN_SERIAL UINT32_MAX
 #define KERNEL_EXACT_SERIAL (UINT32_MAX - 1)
+#define INTERPRETED_SERIAL (UINT32_MAX - 2)
 
 #define PC_OF_DISPATCH (PC_EXACT >> 1) // in a cache key, tells a dispatch loop from plain code
 
 /*
- * A cached result of extending a stack with a kernel frame or an interpreted one. A stack that was
- * seen before then costs one look-up for each frame.
+ * A cached result of extending a stack with a kernel frame. A stack that was seen before then costs
+ * one look-up for each frame.
  */
 struct cached_step {
 	u64 generation, pc;
@@ -49,6 +50,8 @@ struct namer {
 	bool is_waiting;
 	struct jit_namer jit;
 	bool is_within_jit_frame;
+	struct trails trails;
+	bool lasts; // no frame of the present stack can have another name later
 	struct cached_step steps[1 << STEP_CACHE_BITS];
 	struct cached_location locations[1 << LOCATION_CACHE_BITS];
 };
@@ -95,8 +98,10 @@ struct namer *namer_create(struct profile *profile, struct files *files, struct 
 
 void namer_destroy(struct namer *namer)
 {
-	if (namer)
-		jit_namer_forget(&namer->jit);
+	if (!namer)
+		return;
+	jit_namer_forget(&namer->jit);
+	trails_forget(&namer->trails);
 	free(namer);
 }
 
@@ -105,6 +110,7 @@ void namer_forget(struct namer *namer)
 	memset(namer->steps, 0, sizeof(namer->steps));
 	memset(namer->locations, 0, sizeof(namer->locations));
 	jit_namer_forget(&namer->jit);
+	trails_forget(&namer->trails);
 }
 
 /* The cache slot for extending @caller with @pc. Its stack is ID_NONE on a miss. */
@@ -295,13 +301,7 @@ static u32 push_decaying(struct namer *namer, u32 caller, u64 frame, frame_pushe
 static u32 push_jit_frames(struct namer *namer, u32 caller, const void *raw_frame)
 {
 	return jit_namer_push(&namer->jit, live_process_key(namer->process), namer->time, caller,
-			      raw_frame);
-}
-
-u32 namer_push_jit(struct namer *namer, u32 caller, const struct raw_frame *frame)
-{
-	return push_decaying(namer, caller, hash_bytes(frame, sizeof(*frame)), push_jit_frames,
-			     frame);
+			      raw_frame, &namer->lasts);
 }
 
 struct user_frame {
@@ -359,6 +359,7 @@ static u32 push_native(struct namer *namer, u32 caller, u64 marked_pc, enum fram
 		struct user_frame frame = { mapping, place_in_mapping(mapping, marked_pc, kind),
 					    marked_pc & ~PC_EXACT };
 
+		namer->lasts = false;
 		return push_decaying(namer, caller, marked_pc, push_maybe_generated, &frame);
 	}
 
@@ -399,20 +400,76 @@ static u32 push_runtime_frames(struct namer *namer, u32 caller, const void *raw_
 	return caller;
 }
 
-u32 namer_push_managed(struct namer *namer, u32 caller, const struct raw_frame *frame)
+static u32 push_interpreted(struct namer *namer, u32 caller, const struct raw_frame *frame)
 {
-	u64 identity =
-		key_with(key_with(key_with(0, frame->head), frame->words[0]), frame->words[1]);
+	u64 identity = key_with(key_with(0, frame->head), frame->words[0]);
 
-	if (raw_frame_kind(frame) != RAW_INTERPRETED || namer->is_waiting)
-		return push_decaying(namer, caller, identity, push_runtime_frames, frame);
+	if (raw_frame_kind(frame) != RAW_INTERPRETED || namer->is_waiting) {
+		namer->lasts = false;
+		return push_decaying(namer, caller, key_with(identity, frame->words[1]),
+				     push_runtime_frames, frame);
+	}
 
-	// A key stands for one function for good, so it can serve as the cache's generation.
-	struct cached_step *step = find_step(namer, frame->words[0], caller, frame->head);
+	// The frame has its function's key, which stands for that function for good.
+	struct cached_location *cached = find_location(namer, INTERPRETED_SERIAL, identity);
 
-	if (!step->stack)
-		step->stack = push_runtime_frames(namer, caller, frame);
-	return step->stack;
+	if (cached->location)
+		return profile_extend_stack(namer->profile, caller, cached->location);
+
+	const struct profile *profile = namer->profile;
+	u32 stack = push_runtime_frames(namer, caller, frame);
+
+	if (stack == caller)
+		return stack;
+
+	u32 location = profile->stacks.rows[stack].location;
+
+	// A function whose definition was lost gets its name when BPF sends that again.
+	if (profile->functions.rows[profile->locations.rows[location].function].name)
+		cached->location = location;
+	else
+		namer->lasts = false;
+	return stack;
+}
+
+static u32 push_raw(struct namer *namer, u32 caller, const struct raw_frame *frame)
+{
+	switch (raw_frame_kind(frame)) {
+	case RAW_RETURN:
+	case RAW_EXACT:
+		return push_native(namer, caller, raw_frame_pc(frame),
+				   raw_frame_is_dispatch(frame) ? FRAME_DISPATCH : FRAME_MACHINE);
+	case RAW_GAP:
+		return namer_push_unknown(namer, caller, GAP_NAME);
+	case RAW_JIT:
+		return push_decaying(namer, caller, hash_bytes(frame, sizeof(*frame)),
+				     push_jit_frames, frame);
+	case RAW_INTERPRETED:
+	case RAW_UNDEFINED:
+	case RAW_MANAGED_GAP:
+		return push_interpreted(namer, caller, frame);
+	case RAW_END_OF_LIST:
+		break;
+	}
+	return caller;
+}
+
+u32 namer_name_walk(struct namer *namer, u32 cpu, const raw_frame_vector *frames)
+{
+	// A parked sample must visit each frame, to ask for its symbols or to use its early name.
+	struct trail *trail = namer->is_waiting || namer->early_names || !frames->count
+				      ? NULL
+				      : trails_follow(&namer->trails, cpu, namer->process, frames);
+	size_t known = trail ? trail->steps.count : 0;
+	u32 stack = known ? vector_last(&trail->steps)->stack : ID_NONE;
+
+	namer->lasts = true;
+	for (size_t i = frames->count - known; i--;) {
+		stack = push_raw(namer, stack, &frames->items[i]);
+		if (trail && namer->lasts && !namer->is_waiting)
+			trail_extend(trail, &frames->items[i], stack);
+	}
+	return stack;
 }
 
 /*

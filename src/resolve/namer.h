@@ -13,6 +13,7 @@
 #include "src/resolve/early_names.h"
 #include "src/resolve/live_process.h"
 #include "src/runtime/runtimes.h"
+#include "src/unwind/walk.h"
 #include "symbolize/kernel.h"
 
 struct namer;
@@ -42,11 +43,8 @@ u32 namer_push_user(struct namer *namer, u32 caller, u64 marked_pc);
 /** Like namer_push_user(), for a dispatch loop whose interpreted frames are in the stack too. */
 u32 namer_push_dispatch(struct namer *namer, u32 caller, u64 marked_pc);
 
-/** Extend @caller with the frames of a runtime that the managed @frame stands for. */
-u32 namer_push_managed(struct namer *namer, u32 caller, const struct raw_frame *frame);
-
-/** The same for a RAW_JIT @frame. */
-u32 namer_push_jit(struct namer *namer, u32 caller, const struct raw_frame *frame);
+/** The stack of the user @frames, innermost first, that were walked for a sample on @cpu. */
+u32 namer_name_walk(struct namer *namer, u32 cpu, const raw_frame_vector *frames);
 
 /** Extend @caller with the kernel frames of @chain: the sampled address, then return addresses. */
 u32 namer_push_kernel(struct namer *namer, u32 caller, struct addresses chain);

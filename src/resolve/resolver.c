@@ -267,6 +267,11 @@ void resolver_begin_batch(struct resolver *resolver)
 	runtimes_begin_batch(resolver->runtimes);
 }
 
+bool resolver_has_read_target(const struct resolver *resolver)
+{
+	return runtimes_have_read_target(resolver->runtimes);
+}
+
 /*
  * Report a runtime or its generated code at once, while the process is still in /proc. If the
  * process @was_searched for runtimes, and this mapping cannot hold one, it stays searched.

@@ -52,6 +52,9 @@ struct parking *resolver_parking(struct resolver *resolver);
 /** Call before each batch of records, so that new modules and generated code are noticed. */
 void resolver_begin_batch(struct resolver *resolver);
 
+/** See runtimes_have_read_target(). */
+bool resolver_has_read_target(const struct resolver *resolver);
+
 /** Apply any record that is not a sample. */
 void resolver_apply(struct resolver *resolver, const struct record *record);
 

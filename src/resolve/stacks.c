@@ -541,36 +541,13 @@ enum bpf_lack stacks_walk(struct stacks *stacks, struct live_process *process,
 	return stacks->lack;
 }
 
-static u32 push_frame(struct namer *namer, u32 caller, const struct raw_frame *frame)
-{
-	switch (raw_frame_kind(frame)) {
-	case RAW_RETURN:
-	case RAW_EXACT:
-		return (raw_frame_is_dispatch(frame) ? namer_push_dispatch : namer_push_user)(
-			namer, caller, raw_frame_pc(frame));
-	case RAW_GAP:
-		return namer_push_unknown(namer, caller, GAP_NAME);
-	case RAW_JIT:
-		return namer_push_jit(namer, caller, frame);
-	case RAW_INTERPRETED:
-	case RAW_UNDEFINED:
-	case RAW_MANAGED_GAP:
-		return namer_push_managed(namer, caller, frame);
-	case RAW_END_OF_LIST:
-		break;
-	}
-	return caller;
-}
-
 void stacks_name(struct stacks *stacks, const struct record *record, struct sample *ret)
 {
 	const struct sample_record *sample = &record->sample;
 	const struct walk *walk = &stacks->walk;
 	struct namer *namer = stacks->namer;
 
-	ret->stack = ID_NONE;
-	for (size_t i = walk->frames.count; i--;)
-		ret->stack = push_frame(namer, ret->stack, &walk->frames.items[i]);
+	ret->stack = namer_name_walk(namer, record->cpu, &walk->frames);
 	if (sample->mode == MODE_USER && walk->frames.count &&
 	    raw_frame_is_native(walk->frames.items) &&
 	    raw_frame_pc(walk->frames.items) != (sample->ip | PC_EXACT))

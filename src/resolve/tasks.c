@@ -235,7 +235,6 @@ static void apply_fork(struct tasks *tasks, struct live_process *parent,
 		.is_kernel = parent->is_kernel && !is_made_up,
 		.executable = copy_if_any(parent->executable),
 		.space = is_made_up ? space_create() : space_share(parent->space),
-		.has_generated_code = parent->has_generated_code,
 		.exec.awaits_executable = is_made_up,
 		.snapshot.is_needed = parent->snapshot.space != NULL,
 		.details.titles = title_inherit(&parent->details.titles),
@@ -257,7 +256,7 @@ static void apply_exec(struct tasks *tasks, struct live_process *process)
 	process->exec =
 		(struct exec_progress){ .awaits_executable = true, .may_be_unfinished = true };
 	process->is_kernel = false;
-	process->is_advised = process->has_runtime = process->has_generated_code = false;
+	process->is_advised = process->has_runtime = false;
 	process->end.leader_has_exited = false;
 	process->details.next_poll = process->details.poll_interval = 0;
 	process->publication.replaces_code_until = process->publication.rests_until = 0;

@@ -55,6 +55,7 @@ enum naming runtimes_name_code(struct runtimes *runtimes, struct process_key pro
 {
 	struct host *host = host_with_code(runtimes, process);
 
+	runtimes->has_read_target = true;
 	if (host->round != runtimes->round)
 		refresh(runtimes, host, false);
 

@@ -136,6 +136,7 @@ static const struct definition *function_of(struct runtimes *runtimes, struct ho
 
 	if (raw_frame_kind(frame) == RAW_INTERPRETED)
 		return definitions_find(&runtimes->definitions, frame->words[0]);
+	runtimes->has_read_target = true;
 	if (!interpreter_define(all_runtimes[id]->interpreter, &instance_in(host, id)->description,
 				runtime_process_memory(&host->process, BYTES_PER_FUNCTION), frame,
 				working_memory(runtimes)))

@@ -60,8 +60,14 @@ void runtimes_serve(struct runtimes *runtimes, struct bpf_walker *walker)
 void runtimes_begin_batch(struct runtimes *runtimes)
 {
 	runtimes->round++;
+	runtimes->has_read_target = false;
 	if (runtimes->has_interpreters && runtimes->definitions.walker)
 		definitions_collect(&runtimes->definitions);
+}
+
+bool runtimes_have_read_target(const struct runtimes *runtimes)
+{
+	return runtimes->has_read_target;
 }
 
 struct host *host_find(const struct runtimes *runtimes, struct process_key key)

@@ -45,6 +45,7 @@ struct runtimes {
 	address_vector given_notes; // their hashes
 	TABLE(struct host_entry) hosts;
 	u32 round;
+	bool has_read_target; // see runtimes_have_read_target()
 
 	struct definitions definitions; // all zeroes without the BPF walker
 	bool has_interpreters;

@@ -65,6 +65,9 @@ void jit_add_native(struct jit_walk *walk, u64 marked_pc);
  */
 void jit_read_afresh(struct jit_walk *walk);
 
+/** Let jit_read() give bytes that were read since @time, as they cannot have changed since then. */
+void jit_read_since(struct jit_walk *walk, u64 time);
+
 /** Whether the process has ended, and jit_read() has had to give bytes from before the sample. */
 bool jit_has_read_old(const struct jit_walk *walk);
 

@@ -54,6 +54,7 @@ const jit_name_vector *runtimes_name_jit_frame(struct runtimes *runtimes,
 	struct jit_session *session =
 		begin(runtimes, host_find(runtimes, process), jit_frame_runtime(frame), time);
 
+	runtimes->has_read_target = true;
 	*lasts = session && jit_session_name(session, frame);
 	return session ? &session->names : &none;
 }

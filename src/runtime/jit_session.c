@@ -43,6 +43,11 @@ void jit_read_afresh(struct jit_walk *walk)
 	session_of(walk)->reader.earliest = monotonic_now();
 }
 
+void jit_read_since(struct jit_walk *walk, u64 time)
+{
+	session_of(walk)->reader.earliest = time;
+}
+
 bool jit_has_read_old(const struct jit_walk *walk)
 {
 	return session_of(walk)->reader.has_read_old;

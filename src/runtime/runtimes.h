@@ -19,6 +19,12 @@ void runtimes_serve(struct runtimes *runtimes, struct bpf_walker *walker);
 /** Call before each batch of records, so that names which have been published since are found. */
 void runtimes_begin_batch(struct runtimes *runtimes);
 
+/**
+ * Whether a frame of this batch had to be named from its process's memory or files. Those keep
+ * changing, so such frames should be named soon after their samples.
+ */
+bool runtimes_have_read_target(const struct runtimes *runtimes);
+
 /* Frames that a walker has found. */
 
 /** Which runtimes' markers @binary has: a bit for each. */

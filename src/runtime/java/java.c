@@ -55,6 +55,7 @@ static void *recognise(struct runtime_process *process, const struct runtime_map
 	jvm->instance.needs_check = true;
 	jvm->process = process;
 	jvm->tables = tables;
+	java_namer_init(&jvm->namer);
 	find_extents(jvm, mapping);
 	return jvm;
 }

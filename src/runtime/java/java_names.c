@@ -13,6 +13,7 @@
 #define MAX_LINE_TABLE (256 * KIB)
 #define MAX_SCOPES 256
 #define MAX_SCOPE_HEAD 15 // three numbers of five bytes
+#define MAX_NMETHODS (1 << 16)
 #define NO_POSITION (-1)
 #define ENTRY_POSITION 0
 
@@ -21,8 +22,15 @@ struct method {
 	u64 code, code_size;
 };
 
+void java_namer_init(struct java_namer *namer)
+{
+	*namer = (struct java_namer){ .nmethods.base =
+					      MAP_OF(struct java_nmethod_seen, compile_id) };
+}
+
 void java_namer_deinit(struct java_namer *namer)
 {
+	table_clear(&namer->nmethods.base);
 	vector_deinit(&namer->class);
 	vector_deinit(&namer->name);
 	vector_deinit(&namer->signature);
@@ -296,6 +304,21 @@ static bool add_scopes(struct java_namer *namer, struct jit_walk *walk, const st
 	return false;
 }
 
+/* The time of the first sample that was named in the nmethod of the compiled @frame. */
+static u64 first_seen(struct java_namer *namer, struct jit_walk *walk,
+		      const struct raw_frame *frame)
+{
+	u64 key[] = { jit_frame_address(frame) - (u32)frame->words[0], frame->words[0] >> 32 };
+
+	if (namer->nmethods.count == MAX_NMETHODS)
+		table_clear(&namer->nmethods.base);
+
+	struct java_nmethod_seen *seen = table_get(&namer->nmethods.base, key);
+
+	seen->time = seen->time ?: jit_sample_time(walk);
+	return seen->time;
+}
+
 static enum jit_naming name_compiled(struct java_namer *namer, struct jit_walk *walk,
 				     const struct raw_frame *frame)
 {
@@ -303,6 +326,9 @@ static enum jit_naming name_compiled(struct java_namer *namer, struct jit_walk *
 	struct nmethod code;
 	u32 scope;
 
+	// If the nmethod is still there at the end, none of what is read here has changed since it
+	// was first seen. Most new frames are further addresses in the same few nmethods.
+	jit_read_since(walk, first_seen(namer, walk, frame));
 	if (!find_nmethod(layout, walk, frame, &code) ||
 	    !find_scope(layout, walk, &code, frame, &scope))
 		return JIT_UNNAMED;

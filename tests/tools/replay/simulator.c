@@ -320,7 +320,7 @@ size_t simulator_memory(const struct simulator *simulator)
 void simulator_start(struct simulator *simulator)
 {
 	for (size_t i = 0; i < simulator->cpus.count; i++)
-		simulator->rings[i].stackless_ids[0] = simulator->output_id;
+		simulator->rings[i].stackless_ids[OUTPUT_SAMPLES] = simulator->output_id;
 	if (pthread_create(&simulator->thread, NULL, send_until_stopped, simulator))
 		abort();
 	simulator->has_thread = true;
