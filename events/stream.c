@@ -25,7 +25,7 @@
 #define LONGEST_HURRIED_ROUND (5 * MILLISECOND)
 #define HURRY_TIME SECOND
 
-// Shared among this many records, the cost of a round is lost in the cost of resolving them.
+// Shared among this many records, the cost of one reader's round is lost in that of resolving them.
 #define RECORDS_PER_BUSY_ROUND 256
 #define RATE_INTERVAL (250 * MILLISECOND)
 
@@ -117,6 +117,7 @@ static struct batch *read_round(struct reader *reader, struct batch *batch, bool
 		ring_drain(&reader->rings[i], &reader->stream->layout, horizon, limits, batch);
 	vector_sort(&batch->entries, compare_entries);
 	bool has_records = batch->entries.count;
+	size_t size = batch->bytes.count;
 
 	if (has_records)
 		raise_to(&reader->stream->newest_record, vector_last(&batch->entries)->time);
@@ -136,7 +137,12 @@ static struct batch *read_round(struct reader *reader, struct batch *batch, bool
 	// Even with no records of its own, this reader's horizon may have held back another's.
 	if (has_records || reader->stream->newest_record >= old_horizon)
 		eventfd_write(reader->stream->filled_fd, 1);
-	return batch ?: NEW(struct batch);
+	if (!batch) {
+		// Growing to its size step by step would copy the next batch several times.
+		batch = NEW(struct batch);
+		vector_reserve(&batch->bytes, MIN(size, MAX_SPARE_SIZE));
+	}
+	return batch;
 }
 
 u64 stream_round(const struct stream *stream)
@@ -311,7 +317,8 @@ static void fit_round_to_rate(struct stream *stream)
 	if (elapsed < RATE_INTERVAL)
 		return;
 
-	u64 round = elapsed / MAX(stream->counted_records, 1) * RECORDS_PER_BUSY_ROUND;
+	u64 readers = howmany(stream_ring_count(stream), stream->rings_per_reader);
+	u64 round = elapsed / MAX(stream->counted_records, 1) * RECORDS_PER_BUSY_ROUND * readers;
 
 	stream->busy_round = MIN(MAX(round, stream->hurried_round), stream->usual_round);
 	stream->busy_until = now + 2 * RATE_INTERVAL;

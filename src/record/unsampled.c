@@ -213,6 +213,19 @@ static bool is_next_to_hiding(const struct profile *profile, u32 stack)
 	return false;
 }
 
+/* A server has few distinct stacks in the kernel, and comparing all their names is slow. */
+static bool is_clue(struct unsampled *unsampled, const struct sample_record *record, u32 stack)
+{
+	struct addresses chain = record->kernel_chain;
+	u64 hash = hash_bytes(chain.items, chain.count * sizeof(*chain.items)) ^ record->ip;
+	u64 *cleared = &unsampled->cleared_chains[hash % ARRAY_SIZE(unsampled->cleared_chains)];
+
+	if (*cleared != hash && is_next_to_hiding(&unsampled->run_file->profile, stack))
+		return true;
+	*cleared = hash;
+	return false;
+}
+
 void unsampled_notice_sample(struct unsampled *unsampled, const struct record *record,
 			     const struct sample *sample)
 {
@@ -223,7 +236,7 @@ void unsampled_notice_sample(struct unsampled *unsampled, const struct record *r
 		unsampled->accounts.count ? table_find(&unsampled->accounts.base, key) : NULL;
 
 	if (is_hideable && record->sample.mode != MODE_USER && pid_is_real(record->pid) &&
-	    is_next_to_hiding(&unsampled->run_file->profile, sample->stack)) {
+	    is_clue(unsampled, &record->sample, sample->stack)) {
 		account = account ?: open_account(unsampled, event, record->pid);
 		account->clues++;
 		account->hidden_at = MAX(account->hidden_at, record->time);

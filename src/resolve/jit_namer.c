@@ -3,7 +3,7 @@
 #include "profile/profile.h"
 
 // Nothing tells which cached frames are of freed code, so the whole cache is cleared at this size.
-#define MAX_FRAMES (1 << 17)
+#define MAX_FRAMES (1 << 18)
 #define MAX_LOCATIONS (8 * MAX_FRAMES)
 
 void jit_namer_init(struct jit_namer *namer, struct profile *profile, struct runtimes *runtimes,

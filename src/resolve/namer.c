@@ -5,33 +5,21 @@
 #include "src/resolve/jit_namer.h"
 #include "src/resolve/trails.h"
 
-#define STEP_CACHE_BITS 14
 #define LOCATION_CACHE_BITS 16
 #define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
 
-// Cache keys for kernel frames. An address is named differently when it is the innermost frame.
-#define KERNEL_GENERATION UINT64_MAX
-#define KERNEL_LEAF_GENERATION (UINT64_MAX - 1)
+// For frames that are in no file, in the cache of locations. No file has these serial numbers.
+#define KERNEL_SERIAL UINT32_MAX
+#define INTERPRETED_SERIAL (UINT32_MAX - 1)
 
-// The same in the cache of locations, where no file has these serial numbers.
-#define KERNEL_RETURN_SERIAL UINT32_MAX
-#define KERNEL_EXACT_SERIAL (UINT32_MAX - 1)
-#define INTERPRETED_SERIAL (UINT32_MAX - 2)
-
-#define PC_OF_DISPATCH (PC_EXACT >> 1) // in a cache key, tells a dispatch loop from plain code
+// Marks on an address in a key of that cache.
+#define PC_OF_DISPATCH (PC_EXACT >> 1)	     // tells a dispatch loop from plain code
+#define ANYWHERE_IN_FUNCTION (PC_EXACT >> 2) // that starts at the address
 
 /*
- * A cached result of extending a stack with a kernel frame. A stack that was seen before then costs
- * one look-up for each frame.
- */
-struct cached_step {
-	u64 generation, pc;
-	u32 caller, stack;
-};
-
-/*
- * A cached location in a mapped file. It depends on neither the process nor the caller, so it also
- * serves hundreds of compilers, whose stacks are nearly all new but have few distinct frames.
+ * A cached location in a mapped file, in the kernel or in an interpreted function. It depends on
+ * neither the process nor the caller, so it also serves hundreds of compilers, whose stacks are
+ * nearly all new but have few distinct frames.
  */
 struct cached_location {
 	u64 marked_address;
@@ -52,12 +40,11 @@ struct namer {
 	bool is_within_jit_frame;
 	struct trails trails;
 	bool lasts; // no frame of the present stack can have another name later
-	struct cached_step steps[1 << STEP_CACHE_BITS];
 	struct cached_location locations[1 << LOCATION_CACHE_BITS];
 };
 
 struct place {
-	struct image image;
+	u32 image;
 	const char *function;
 	u64 function_start, address;
 	bool is_return;
@@ -107,21 +94,9 @@ void namer_destroy(struct namer *namer)
 
 void namer_forget(struct namer *namer)
 {
-	memset(namer->steps, 0, sizeof(namer->steps));
 	memset(namer->locations, 0, sizeof(namer->locations));
 	jit_namer_forget(&namer->jit);
 	trails_forget(&namer->trails);
-}
-
-/* The cache slot for extending @caller with @pc. Its stack is ID_NONE on a miss. */
-static struct cached_step *find_step(struct namer *namer, u64 generation, u32 caller, u64 pc)
-{
-	u64 hash = (pc + ((u64)caller << 24) + (generation << 44)) * HASH_FACTOR;
-	struct cached_step *step = &namer->steps[hash >> (64 - STEP_CACHE_BITS)];
-
-	if (step->pc != pc || step->caller != caller || step->generation != generation)
-		*step = (struct cached_step){ generation, pc, caller, ID_NONE };
-	return step;
 }
 
 /* The cache slot for @marked_address in a file. Its location is ID_NONE on a miss. */
@@ -136,14 +111,19 @@ static struct cached_location *find_location(struct namer *namer, u32 file_seria
 	return cached;
 }
 
-static u32 add_location(struct profile *profile, const struct place *place)
+static u32 add_location_in(struct profile *profile, u32 function, const struct place *place)
 {
-	u32 image = table_intern(&profile->images.base, &place->image);
-	string_id name = profile_string(profile, place->function);
-	u32 function = profile_add(profile, functions, image, name, .start = place->function_start);
-
 	return profile_add(profile, locations, function, place->is_return,
 			   .offset = place->address - place->function_start, .kind = place->kind);
+}
+
+static u32 add_location(struct profile *profile, const struct place *place)
+{
+	string_id name = profile_string(profile, place->function);
+	u32 function =
+		profile_add(profile, functions, place->image, name, .start = place->function_start);
+
+	return add_location_in(profile, function, place);
 }
 
 static u32 push(struct profile *profile, u32 caller, const struct place *place)
@@ -153,23 +133,20 @@ static u32 push(struct profile *profile, u32 caller, const struct place *place)
 
 u32 namer_push_unknown(struct namer *namer, u32 caller, const char *name)
 {
-	struct place place = { .image.path = profile_string(namer->profile, name),
-			       .function = name };
-
 	if (namer->is_waiting)
 		return caller;
-	return push(namer->profile, caller, &place);
+
+	u32 image = profile_add(namer->profile, images, profile_string(namer->profile, name));
+
+	return push(namer->profile, caller, &(struct place){ image, name });
 }
 
-static void place_in_file(struct namer *namer, struct mapped_file *file, struct place *place)
+static u32 add_image(struct profile *profile, const struct mapped_file *file)
 {
 	const char *build_id = file->binary ? file->binary->build_id : "";
-	const struct symbol *symbol =
-		symbol_table_find(&file->symbols, place->address - place->is_return);
-
-	place->image = (struct image){
-		.path = profile_string(namer->profile, file->path),
-		.build_id = profile_string(namer->profile, build_id),
+	struct image image = {
+		.path = profile_string(profile, file->path),
+		.build_id = profile_string(profile, build_id),
 		.kind = file->kind,
 		.names = file->names,
 		.modified = *build_id || file->kind != IMAGE_FILE
@@ -177,10 +154,33 @@ static void place_in_file(struct namer *namer, struct mapped_file *file, struct 
 				    : nanoseconds_of(file->status.st_mtim),
 		.has_ada = file->symbols.has_ada,
 	};
-	if (symbol) {
-		place->function = symbol_name(&file->symbols, symbol);
-		place->function_start = symbol->start;
+
+	return table_intern(&profile->images.base, &image);
+}
+
+/* The location of @place, of which only the address is known, in the loaded @file. */
+static u32 locate_in_file(struct namer *namer, struct mapped_file *file, struct place place)
+{
+	struct profile *profile = namer->profile;
+	const struct symbol *symbol =
+		symbol_table_find(&file->symbols, place.address - place.is_return);
+
+	if (!symbol) {
+		place.image = add_image(profile, file);
+		return add_location(profile, &place);
 	}
+
+	// Any other location in the function spares us the hashing of its long name.
+	struct cached_location *sibling =
+		find_location(namer, file->serial, symbol->start | ANYWHERE_IN_FUNCTION);
+
+	place.function_start = symbol->start;
+	if (sibling->location)
+		return add_location_in(profile, profile->locations.rows[sibling->location].function,
+				       &place);
+	place.image = add_image(profile, file);
+	place.function = symbol_name(&file->symbols, symbol);
+	return sibling->location = add_location(profile, &place);
 }
 
 static struct generated_code generated_code_of(const struct code_name *name, u64 offset)
@@ -218,8 +218,8 @@ static u32 push_generated(struct namer *namer, u32 caller, const struct mapping 
 	snprintf(region, sizeof(region), "anon-%u", mapping->region);
 	// A forked child inherits its parent's regions but fills them with code of its own, so the
 	// PID is made part of the image.
-	place->image = (struct image){ profile_string(profile, region), .kind = IMAGE_ANONYMOUS,
-				       .modified = namer->process->pid };
+	place->image = profile_add(profile, images, profile_string(profile, region),
+				   .kind = IMAGE_ANONYMOUS, .modified = namer->process->pid);
 
 	u32 stack = push(profile, caller, place);
 	u32 function = profile->locations.rows[profile->stacks.rows[stack].location].function;
@@ -243,8 +243,8 @@ static u32 push_shared_file(struct namer *namer, u32 caller, const struct mappin
 			       pc - place->is_return, namer->time, &name) == NAME_FOUND)
 		return push_generated(namer, caller, mapping, place, pc);
 	files_load(namer->files, mapping->file); // which has nothing to read, as it is not ELF
-	place_in_file(namer, mapping->file, place);
-	return push(namer->profile, caller, place);
+	return profile_extend_stack(namer->profile, caller,
+				    locate_in_file(namer, mapping->file, *place));
 }
 
 void namer_enter(struct namer *namer, const struct live_process *process, u64 time,
@@ -363,20 +363,19 @@ static u32 push_native(struct namer *namer, u32 caller, u64 marked_pc, enum fram
 		return push_decaying(namer, caller, marked_pc, push_maybe_generated, &frame);
 	}
 
-	u64 key = marked_pc | (kind == FRAME_DISPATCH ? PC_OF_DISPATCH : 0);
-	struct cached_location *cached = find_location(namer, file->serial, key - mapping->bias);
+	u64 key = (marked_pc | (kind == FRAME_DISPATCH ? PC_OF_DISPATCH : 0)) - mapping->bias;
+	u32 location = find_location(namer, file->serial, key)->location;
 
-	if (!cached->location)
+	if (!location)
 		namer->is_waiting |= !files_load(namer->files, file);
 	if (namer->is_waiting)
 		return caller;
-	if (!cached->location) {
-		struct place place = place_in_mapping(mapping, marked_pc, kind);
-
-		place_in_file(namer, file, &place);
-		cached->location = add_location(namer->profile, &place);
+	if (!location) {
+		// This uses the cache too, so the slot must be found again.
+		location = locate_in_file(namer, file, place_in_mapping(mapping, marked_pc, kind));
+		find_location(namer, file->serial, key)->location = location;
 	}
-	return profile_extend_stack(namer->profile, caller, cached->location);
+	return profile_extend_stack(namer->profile, caller, location);
 }
 
 u32 namer_push_user(struct namer *namer, u32 caller, u64 marked_pc)
@@ -495,11 +494,11 @@ static u32 push_kernel_place(struct profile *profile, u32 caller, const struct k
 		[KERNEL_GENERATED] = IMAGE_KERNEL_GENERATED,
 	};
 	struct place place = {
-		.image = { .path = profile_string(profile, found->image),
-			   .build_id = profile_string(profile, found->build_id),
-			   .kind = kinds[found->part],
-			   .names = found->part == KERNEL_HIDDEN ? NAMES_NONE : NAMES_ALL,
-			   .text_start = found->text_start },
+		.image = profile_add(profile, images, .path = profile_string(profile, found->image),
+				     .build_id = profile_string(profile, found->build_id),
+				     .kind = kinds[found->part],
+				     .names = found->part == KERNEL_HIDDEN ? NAMES_NONE : NAMES_ALL,
+				     .text_start = found->text_start),
 		.function = found->function,
 		.function_start = found->function_start,
 		.address = found->address + is_return,
@@ -524,38 +523,20 @@ static u32 push_unloadable(struct namer *namer, u32 caller, const void *details)
 	return push_kernel_place(namer->profile, caller, frame->place, frame->is_return);
 }
 
-/* A new user stack misses the cache of steps at every kernel frame, so cache locations too. */
-static u32 push_lasting(struct namer *namer, u32 caller, const struct kernel_place *place,
-			bool is_return)
-{
-	struct profile *profile = namer->profile;
-
-	if (place->part != KERNEL_CORE)
-		return push_kernel_place(profile, caller, place, is_return);
-
-	struct cached_location *cached = find_location(
-		namer, is_return ? KERNEL_RETURN_SERIAL : KERNEL_EXACT_SERIAL, place->address);
-
-	if (cached->location)
-		return profile_extend_stack(profile, caller, cached->location);
-
-	u32 stack = push_kernel_place(profile, caller, place, is_return);
-
-	cached->location = profile->stacks.rows[stack].location;
-	return stack;
-}
-
 u32 namer_push_kernel(struct namer *namer, u32 caller, struct addresses chain)
 {
+	struct profile *profile = namer->profile;
 	struct kernel_place place;
 	bool was_hidden = false;
 
 	for (size_t i = chain.count; i--;) {
-		u64 generation = i ? KERNEL_GENERATION : KERNEL_LEAF_GENERATION;
-		struct cached_step *step = find_step(namer, generation, caller, chain.items[i]);
+		// Whether this is a return address depends on the next frame inwards.
+		u64 key = key_with(key_with(0, chain.items[i]), i ? chain.items[i - 1] : 0);
+		struct cached_location *cached = find_location(namer, KERNEL_SERIAL, key);
 
-		if (step->stack) {
-			caller = step->stack;
+		if (cached->location) {
+			if (!namer->is_waiting)
+				caller = profile_extend_stack(profile, caller, cached->location);
 			was_hidden = false;
 			continue;
 		}
@@ -572,8 +553,9 @@ u32 namer_push_kernel(struct namer *namer, u32 caller, struct addresses chain)
 			caller = push_decaying(namer, caller, chain.items[i], push_unloadable,
 					       &(struct kernel_frame){ &place, is_return });
 		} else if (!namer->is_waiting) {
-			caller = push_lasting(namer, caller, &place, is_return);
-			step->stack = place.part == KERNEL_CORE ? caller : ID_NONE;
+			caller = push_kernel_place(profile, caller, &place, is_return);
+			if (place.part == KERNEL_CORE)
+				cached->location = profile->stacks.rows[caller].location;
 		}
 	}
 	return caller;

@@ -223,6 +223,18 @@ JIT_INLINE void java_found_compiled(struct jit_walk *walk, enum java_form form, 
 			       (__u32)(pc - java_state_in(walk)->blob);
 }
 
+/** What tells an nmethod from any other that the JVM has had. */
+struct java_nmethod_id {
+	__u64 address, compile_id;
+};
+
+/** The nmethod of a @frame that java_found_compiled() has noted. */
+JIT_INLINE struct java_nmethod_id java_nmethod_of(const struct raw_frame *frame)
+{
+	return (struct java_nmethod_id){ jit_frame_address(frame) - (__u32)frame->words[0],
+					 frame->words[0] >> 32 };
+}
+
 /** Note the frame of the stub that was found last. */
 JIT_INLINE void java_found_stub(struct jit_walk *walk)
 {

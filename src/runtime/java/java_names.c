@@ -12,8 +12,9 @@
 #define MAX_SYMBOL_LENGTH 4096
 #define MAX_LINE_TABLE (256 * KIB)
 #define MAX_SCOPES 256
-#define MAX_SCOPE_HEAD 15 // three numbers of five bytes
-#define MAX_NMETHODS (1 << 16)
+#define MAX_SCOPE_HEAD 15	 // three numbers of five bytes
+#define MAX_REMEMBERED (1 << 16) // nmethods, and scopes
+#define MAX_REMEMBERED_TEXT (8 * MIB)
 #define NO_POSITION (-1)
 #define ENTRY_POSITION 0
 
@@ -24,13 +25,21 @@ struct method {
 
 void java_namer_init(struct java_namer *namer)
 {
-	*namer = (struct java_namer){ .nmethods.base =
-					      MAP_OF(struct java_nmethod_seen, compile_id) };
+	*namer = (struct java_namer){ .nmethods.base = MAP_OF(struct java_nmethod_seen, id),
+				      .scopes.base = MAP_OF(struct java_scope, offset) };
+	string_pool_init(&namer->texts);
+}
+
+static void forget_code(struct java_namer *namer)
+{
+	table_clear(&namer->nmethods.base);
+	table_clear(&namer->scopes.base);
+	string_pool_deinit(&namer->texts);
 }
 
 void java_namer_deinit(struct java_namer *namer)
 {
-	table_clear(&namer->nmethods.base);
+	forget_code(namer);
 	vector_deinit(&namer->class);
 	vector_deinit(&namer->name);
 	vector_deinit(&namer->signature);
@@ -118,8 +127,9 @@ static struct java_lines find_lines(struct java_namer *namer, struct jit_walk *w
 	return java_find_line(bytes_of(&namer->table), java_in(walk)->release, position);
 }
 
-static bool add_method(struct java_namer *namer, struct jit_walk *walk, const struct method *method,
-		       s64 position, enum frame_kind kind)
+/* The strings in @ret are valid until the next call. */
+static bool describe_method(struct java_namer *namer, struct jit_walk *walk,
+			    const struct method *method, s64 position, struct managed_frame *ret)
 {
 	const struct java_layout *layout = &namer->layout;
 
@@ -136,11 +146,22 @@ static bool add_method(struct java_namer *namer, struct jit_walk *walk, const st
 
 	struct java_lines lines = find_lines(namer, walk, method, position);
 
-	jit_add_name(walk, (struct managed_frame){ .name = buffer_text(&namer->function),
-						   .file = find_file(namer, walk, method),
-						   .first_line = lines.first,
-						   .line = lines.line,
-						   .kind = kind });
+	*ret = (struct managed_frame){ .name = buffer_text(&namer->function),
+				       .file = find_file(namer, walk, method),
+				       .first_line = lines.first,
+				       .line = lines.line };
+	return true;
+}
+
+static bool add_method(struct java_namer *namer, struct jit_walk *walk, const struct method *method,
+		       s64 position, enum frame_kind kind)
+{
+	struct managed_frame frame = { 0 };
+
+	if (!describe_method(namer, walk, method, position, &frame))
+		return false;
+	frame.kind = kind;
+	jit_add_name(walk, frame);
 	return true;
 }
 
@@ -184,6 +205,7 @@ static enum jit_naming name_interpreted(struct java_namer *namer, struct jit_wal
 
 /* Where the debug information of an nmethod lies. */
 struct nmethod {
+	struct java_nmethod_id id;
 	u64 method;
 	u64 code;	   // the offsets in PcDescs count from here
 	u64 pcs, pc_count; // its PcDescs, in order
@@ -212,14 +234,16 @@ static u64 find_metadata(const struct java_layout *layout, struct jit_walk *walk
 	return blob + field_half(walk, layout->metadata_offset);
 }
 
-/* Returns false unless the nmethod of the compiled @frame is still there. */
+/* Returns false unless the nmethod is still there. The JVM marks a block when it frees it. */
 static bool find_nmethod(const struct java_layout *layout, struct jit_walk *walk,
-			 const struct raw_frame *frame, struct nmethod *ret)
+			 struct java_nmethod_id id, struct nmethod *ret)
 {
-	u64 pc = jit_frame_address(frame), blob = pc - (u32)frame->words[0];
+	const struct java_description *java = java_in(walk);
+	u64 blob = id.address;
 
-	if (java_classify(walk, pc) != JAVA_IN_NMETHOD || java_state_in(walk)->blob != blob ||
-	    field_half(walk, layout->compile_id) != frame->words[0] >> 32)
+	if (!java_read_block(walk, blob - java->blob, java->nmethod_end) ||
+	    !java_state_in(walk)->block.bytes[java->block_is_used % JAVA_BLOCK_SIZE] ||
+	    !java_is_nmethod(walk) || field_half(walk, layout->compile_id) != id.compile_id)
 		return false;
 
 	// From 23 on, the scopes follow the PcDescs, outside the code cache.
@@ -230,6 +254,7 @@ static bool find_nmethod(const struct java_layout *layout, struct jit_walk *walk
 		field_half(walk, is_apart ? layout->scopes_offset : layout->dependencies_offset);
 
 	*ret = (struct nmethod){
+		.id = id,
 		.method = field_word(walk, layout->method),
 		.code = java_has(layout->blob_code_offset)
 				? blob + field_half(walk, layout->blob_code_offset)
@@ -277,43 +302,77 @@ static bool find_scope(const struct java_layout *layout, struct jit_walk *walk,
 }
 
 /* A scope begins with the offset of its caller's scope, its method's number, and its position. */
-static bool add_scopes(struct java_namer *namer, struct jit_walk *walk, const struct nmethod *code,
-		       u32 scope)
+static bool read_scope(struct java_namer *namer, struct jit_walk *walk, const struct nmethod *code,
+		       struct java_scope *scope)
 {
 	u32 release = java_in(walk)->release;
 	u8 bytes[MAX_SCOPE_HEAD];
+	struct cursor head = cursor_over(bytes, sizeof(bytes));
+	struct managed_frame frame = { 0 };
 
+	if (!jit_read(walk, bytes, sizeof(bytes), code->scopes + scope->offset))
+		return false;
+	scope->caller = java_unsigned5(&head, release);
+
+	u64 number = java_unsigned5(&head, release);
+	s64 position = (s64)java_unsigned5(&head, release) - 1;
+	u64 address = jit_word(walk, code->metadata + (number - 1) * sizeof(u64));
+	struct method method = read_method(&namer->layout, walk, address);
+
+	if (!number || (!scope->caller && address != code->method) ||
+	    !describe_method(namer, walk, &method, MAX(position, ENTRY_POSITION), &frame))
+		return false;
+	scope->name = string_pool_add(&namer->texts, frame.name);
+	scope->file = string_pool_add(&namer->texts, frame.file ?: "");
+	scope->first_line = frame.first_line;
+	scope->line = frame.line;
+	return true;
+}
+
+/* Add the frames of the scope at @offset and of its callers. Many addresses share those. */
+static bool add_scopes(struct java_namer *namer, struct jit_walk *walk, const struct nmethod *code,
+		       u32 offset)
+{
 	for (int i = 0; i < MAX_SCOPES; i++) {
-		struct cursor head = cursor_over(bytes, sizeof(bytes));
+		struct java_scope scope = { code->id, offset };
+		const struct java_scope *known = table_find(&namer->scopes.base, &scope);
 
-		if (!jit_read(walk, bytes, sizeof(bytes), code->scopes + scope))
+		if (known)
+			scope = *known;
+		else if (read_scope(namer, walk, code, &scope))
+			table_put(&namer->scopes.base, &scope);
+		else
 			return false;
-		scope = java_unsigned5(&head, release);
-
-		u64 number = java_unsigned5(&head, release);
-		s64 position = (s64)java_unsigned5(&head, release) - 1;
-		u64 address = jit_word(walk, code->metadata + (number - 1) * sizeof(u64));
-		struct method method = read_method(&namer->layout, walk, address);
-
-		if (!number || !add_method(namer, walk, &method, MAX(position, ENTRY_POSITION),
-					   scope ? FRAME_INLINED : FRAME_COMPILED))
-			return false;
-		if (!scope)
-			return address == code->method;
+		jit_add_name(walk, (struct managed_frame){
+					   .name = string_pool_text(&namer->texts, scope.name),
+					   .file = string_pool_text(&namer->texts, scope.file),
+					   .first_line = scope.first_line,
+					   .line = scope.line,
+					   .kind = scope.caller ? FRAME_INLINED : FRAME_COMPILED });
+		if (!(offset = scope.caller))
+			return true;
 	}
 	return false;
 }
 
-/* The time of the first sample that was named in the nmethod of the compiled @frame. */
-static u64 first_seen(struct java_namer *namer, struct jit_walk *walk,
-		      const struct raw_frame *frame)
+static bool add_outermost(struct java_namer *namer, struct jit_walk *walk,
+			  const struct nmethod *code)
 {
-	u64 key[] = { jit_frame_address(frame) - (u32)frame->words[0], frame->words[0] >> 32 };
+	struct method method = read_method(&namer->layout, walk, code->method);
 
-	if (namer->nmethods.count == MAX_NMETHODS)
-		table_clear(&namer->nmethods.base);
+	return add_method(namer, walk, &method, NO_POSITION, FRAME_COMPILED);
+}
 
-	struct java_nmethod_seen *seen = table_get(&namer->nmethods.base, key);
+/* The time of the first sample that was named in an nmethod. */
+static u64 first_seen(struct java_namer *namer, struct jit_walk *walk, struct java_nmethod_id id)
+{
+	if (namer->nmethods.count + namer->scopes.count >= MAX_REMEMBERED ||
+	    namer->texts.bytes >= MAX_REMEMBERED_TEXT) {
+		forget_code(namer);
+		string_pool_init(&namer->texts);
+	}
+
+	struct java_nmethod_seen *seen = table_get(&namer->nmethods.base, &id);
 
 	seen->time = seen->time ?: jit_sample_time(walk);
 	return seen->time;
@@ -323,23 +382,20 @@ static enum jit_naming name_compiled(struct java_namer *namer, struct jit_walk *
 				     const struct raw_frame *frame)
 {
 	const struct java_layout *layout = &namer->layout;
+	struct java_nmethod_id id = java_nmethod_of(frame);
 	struct nmethod code;
 	u32 scope;
 
 	// If the nmethod is still there at the end, none of what is read here has changed since it
 	// was first seen. Most new frames are further addresses in the same few nmethods.
-	jit_read_since(walk, first_seen(namer, walk, frame));
-	if (!find_nmethod(layout, walk, frame, &code) ||
+	jit_read_since(walk, first_seen(namer, walk, id));
+	if (!find_nmethod(layout, walk, id, &code) ||
 	    !find_scope(layout, walk, &code, frame, &scope))
 		return JIT_UNNAMED;
-
-	struct method outermost = read_method(layout, walk, code.method);
-
-	if (!(scope ? add_scopes(namer, walk, &code, scope)
-		    : add_method(namer, walk, &outermost, NO_POSITION, FRAME_COMPILED)))
+	if (!(scope ? add_scopes(namer, walk, &code, scope) : add_outermost(namer, walk, &code)))
 		return JIT_UNNAMED;
 	jit_read_afresh(walk);
-	return find_nmethod(layout, walk, frame, &code) ? JIT_NAMED_FOR_GOOD : JIT_UNNAMED;
+	return find_nmethod(layout, walk, id, &code) ? JIT_NAMED_FOR_GOOD : JIT_UNNAMED;
 }
 
 static enum jit_naming add_plain(struct jit_walk *walk, const char *name)

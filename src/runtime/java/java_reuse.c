@@ -145,7 +145,8 @@ static bool identify(struct jit_walk *walk, struct java_sighting *ret, bool *is_
 	case JAVA_COMPILED_EDGE:
 	case JAVA_COMPILED_CALLING:
 	case JAVA_COMPILED_RETURNING:
-		*ret = (struct java_sighting){ address - (u32)word, word >> 32 };
+		*ret = (struct java_sighting){ java_nmethod_of(frame).address,
+					       java_nmethod_of(frame).compile_id };
 		*is_code = true;
 		return true;
 	case JAVA_STUB: // which may have taken the place of a compiled method
