@@ -1,5 +1,5 @@
 # What the parts for managed languages share. CALLS is as in tests/cli/managed.bash.
-source "$TOP/tests/bench/helpers.bash"
+source "$TOP/tests/bench/windows.bash"
 
 # A regular expression for what follows a function's own name in a folded stack.
 export NAME_END='_\[j\]'
@@ -50,25 +50,24 @@ managed_stack_rows() {
 }
 
 managed_server_round() {
-	keeps "$1" "$1-kept" opsample --pid
+	window_under "$1" "$1-kept" opsample --pid
 	keep "$1-whole" "$(our_whole)"
-	keep "$1-bytes" "$(our_bytes)"
+	window_under "$1" "$1-floor" opsample --callgraph=0 --pid
 }
 
-# managed_server SERVER [WARM-UP-SECONDS]: needs start_SERVER, and a load_SERVER that prints the
-# requests per second; see tests/servers.bash.
+# managed_server SERVER [WARM-UP-SECONDS]: needs start_SERVER, and a load_SERVER that runs wrk; see
+# tests/servers.bash.
 managed_server() {
 	"start_$1" "$WORK"
 	"load_$1" "${2:-1}" >/dev/null
-	alone=$("load_$1" 4)
-	rounds managed_server_round "$1"
+	under_steady_load "$1" managed_server_round
 	attached "$1" 20 opsample --pid >/dev/null
 	stop_server
 	row "$1 alone, requests a second" "$(figure "$1-alone")"
-	row "  kept at 999 Hz, %" "$(figure "$1-kept")"
+	kept_rows "kept at 999 Hz" "$1-kept"
+	kept_rows "the floor: kept with no stack" "$1-floor"
 	row "  whole stacks, %" "$(figure "$1-whole")"
-	row "  bytes a sample over 4 s" "$(figure "$1-bytes")"
-	row "  over 20 s (one run)" "$(our_bytes)"
+	row "  bytes a sample over 20 s (one run)" "$(our_bytes)"
 }
 
 # managed_memory LANGUAGE: the recorder's memory while functions are made and freed without end.
