@@ -12,6 +12,7 @@
 #include "src/bpf/maps.bpf.h"
 
 #define BLOCK_SIZE 1024
+#define RECENT_MARKS 512
 #define MAX_BODY (60 * 1024) // a record's size has 16 bits
 
 // The verifier follows every round of a loop, and unrolling would only make the code longer.
@@ -73,6 +74,7 @@ struct scratch {
 	struct stack_memory stack;
 	struct outer_frames outer;
 	struct interpreter_walk interpreter;
+	__u64 recent_marks[RECENT_MARKS]; // see announce_function()
 	struct jit_walk jit;
 	__u32 has_runtimes;
 	__u32 offers_frame; // the process has runtimes, and none has declined this frame

@@ -135,10 +135,13 @@ static __always_inline int call_walker(const struct interpreter_walk *walk, enum
  */
 __noinline int announce_function(__u32 slot)
 {
-	struct interpreter_walk *walk = interpreter_walk_in(slot);
+	struct scratch *work = element(&scratches, slot);
 
-	if (!walk)
+	if (!work)
 		return 0;
+
+	struct interpreter_walk *walk = &work->interpreter;
+
 	walk->check = 0;
 	walk->key = walk->seed;
 	if (!call_walker(walk, CALL_IDENTIFY))
@@ -147,10 +150,19 @@ __noinline int announce_function(__u32 slot)
 
 	// User space changes the salt when it wants all definitions again.
 	__u64 mark = walk->key ^ arena_word(ARENA_DEFINITION_SALT);
+	__u64 *recent = &work->recent_marks[(walk->key >> 32) % RECENT_MARKS];
+
+	// Nearly every look into the large table misses the CPU's caches, so a small one comes
+	// first.
+	if (*recent == mark)
+		return 1;
+
 	__u64 *defined = element(&defined_keys, (walk->key >> 32) % DEFINED_KEYS);
 
-	if (!defined || *defined == mark)
+	if (!defined || *defined == mark) {
+		*recent = mark;
 		return 1;
+	}
 	__builtin_memset(&walk->definition, 0, DEFINITION_HEAD_SIZE);
 	walk->definition.key = walk->key;
 	if (!call_walker(walk, CALL_DEFINE))

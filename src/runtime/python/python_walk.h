@@ -10,8 +10,9 @@ struct python_description {
 };
 
 struct python_walk {
-	__u64 frame_address; // of the next frame to report, or 0 after the last
-	__u64 cframe;	     // 3.11's record of the dispatch loop that runs that frame
+	__u64 frame_address;  // of the next frame to report, or 0 after the last
+	__u64 cframe;	      // 3.11's record of the dispatch loop that runs that frame
+	__u64 file, file_key; // the latest file name that this walk has read, and its hash
 	union object frame, code, object;
 } __attribute__((may_alias));
 
@@ -84,6 +85,7 @@ WALKER_FUNCTION int python_begin(struct interpreter_walk *walk)
 	__u64 self = walk->thread_pointer, frame;
 	__u64 state = python_find_state(walk, self + GLIBC_KEY_VALUES);
 
+	python->file = 0;
 	if (!state)
 		state = python_find_state(walk, target_word(walk, self + MUSL_KEY_VALUES));
 	if (!state)
@@ -225,6 +227,23 @@ WALKER_FUNCTION int python_is_code_type(struct interpreter_walk *walk, __u64 typ
 	return (target_word(walk, name) & 0xffffffffffULL) == code;
 }
 
+/* Neighbouring frames are often of one file, and reading its name is a third of a frame's cost. */
+WALKER_FUNCTION int python_add_file_to_key(struct interpreter_walk *walk, __u64 file)
+{
+	struct python_walk *python = (struct python_walk *)walk->state;
+	__u64 key = walk->key;
+
+	if (file != python->file || !file) {
+		walk->key = walk->seed;
+		if (!python_add_to_key(walk, file))
+			return 0;
+		python->file = file;
+		python->file_key = walk->key;
+	}
+	walk->key = key_with(key, python->file_key);
+	return 1;
+}
+
 WALKER_FUNCTION int python_identify(struct interpreter_walk *walk)
 {
 	const struct python_layout *layout = &python_of(walk)->layout;
@@ -240,7 +259,7 @@ WALKER_FUNCTION int python_identify(struct interpreter_walk *walk)
 
 	walk->check = key_with(check, object_half(code, layout->code_first_line)) | 1;
 	key_add(walk, walk->check);
-	return python_add_to_key(walk, name) && python_add_to_key(walk, file);
+	return python_add_to_key(walk, name) && python_add_file_to_key(walk, file);
 }
 
 WALKER_FUNCTION int python_define_text(struct interpreter_walk *walk, enum piece_kind kind,
