@@ -5,7 +5,7 @@ tests_unit_unit_SOURCES = %D%/unit/main.c %D%/unit/test.h %D%/unit/base.c %D%/un
 	%D%/unit/containers.c %D%/unit/estimates.c %D%/unit/thread_states.c \
 	%D%/unit/events.c %D%/unit/format.c %D%/unit/layout.c %D%/unit/resolve.c %D%/unit/sources.c \
 	%D%/unit/pacer.c %D%/unit/packer.c %D%/unit/parking.c %D%/unit/samples.c %D%/unit/shortfall.c %D%/unit/symbols.c \
-	%D%/unit/kernel_names.c %D%/unit/ruby.c %D%/unit/times.c %D%/unit/v8.c
+	%D%/unit/kernel_names.c %D%/unit/ruby.c %D%/unit/times.c %D%/unit/trails.c %D%/unit/v8.c
 tests_unit_unit_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_unit_LDFLAGS = $(AM_LDFLAGS) -Wl,--export-dynamic-symbol=rb_thread_current
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)

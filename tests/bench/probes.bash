@@ -1,5 +1,5 @@
 # Probes, allocations and waits, beside bpftrace, heaptrack and perf.
-source "$TOP/tests/bench/helpers.bash"
+source "$TOP/tests/bench/windows.bash"
 
 # hit_cost NAME TRACER...: runs counted under TRACER, and keeps its microseconds per call as NAME.
 hit_cost() {
@@ -27,25 +27,21 @@ redis_rate() {
 	redis-benchmark -p "$port" -q -n "$1" -r 10000 -P 16 -t set --csv | awk -F '"' 'NR == 2 { print $4 }'
 }
 
-# rate_under 'REQUESTS...' TRACER...: prints Redis's requests per second for each batch of REQUESTS
-# while TRACER runs. TRACER gets the server's PID as its last argument.
+# rate_under REQUESTS TRACER...: prints Redis's requests per second while TRACER runs. TRACER gets
+# the server's PID as its last argument.
 rate_under() {
 	env --default-signal=INT "${@:2}" "$server_pid" >/dev/null 2>&1 &
 	sleep 1.5
-	for requests in $1; do redis_rate "$requests"; done
+	redis_rate "$1"
 	kill -INT $!
 	wait $! || true
 }
 
-# opsample spends less once its estimates agree, so its first seconds are measured apart.
 redis_round() {
-	local before after early later theirs
+	local after theirs
 
-	before=$(redis_rate 3000000)
-	read -r early later < <(rate_under '3000000 3000000' opsample --alloc --pid | xargs)
-	after=$(redis_rate 3000000)
-	keep early "$(calculate "200 * $early / ($before + $after)")"
-	keep later "$(calculate "200 * $later / ($before + $after)")"
+	rate_under 6000000 opsample --alloc --pid >/dev/null
+	after=$(redis_rate 1000000)
 	keep bounds "$(ours 'if .lower_bound then 1 else 0 end')"
 	keep allocations "$(calculate "$(allocations_in opsample_data/current.ops) / 6000000")"
 	theirs=$(rate_under 60000 bpftrace -e "uprobe:$WORK/own/libjemalloc.so.2:malloc { @[ustack] = count(); }" -p)
@@ -93,9 +89,8 @@ probes() {
 
 	LD_LIBRARY_PATH=$WORK/own start_redis "$WORK"
 	rounds redis_round
-	row "redis keeps under --alloc, %, and under bpftrace" "$(figure later)" "$(figure their-rate)"
-	row "  in the first three million requests" "$(figure early)"
-	row "  rounds whose totals are only a lower bound" "$(grep -c 1 figure-bounds || true)"
+	row "redis keeps under bpftrace, %" "" "$(figure their-rate)"
+	row "  under --alloc, rounds whose totals are only a lower bound" "$(grep -c 1 figure-bounds || true)"
 	rate_under 200000 opsample --alloc --max-overhead 100 --data exact.ops --pid >/dev/null
 	row "  allocations a request, estimated and exact" "$(figure allocations)" "$(calculate "$(allocations_in exact.ops) / 200000")"
 	attached redis 4 opsample --alloc --data windows.ops --pid
@@ -103,6 +98,27 @@ probes() {
 	echo "  shares of the top five sites, estimated and exact:"
 	join -j 2 -a 2 <(top_sites --data windows.ops | sort -k 2) <(top_sites --data exact.ops | sort -k 2) | sed 's/^/    /'
 	compare_with_heaptrack
+}
+
+load_redis_with_sets() {
+	timeout "$1" redis-benchmark -p "$port" -l -q -n 10000000 -r 10000 -P 16 -t set
+}
+
+# opsample spends less once its estimates agree, so its first seconds are measured apart.
+redis_throughput_round() {
+	SETTLING_SECONDS=1 window_under "$1" early opsample --alloc --pid
+	SETTLING_SECONDS=6 window_under "$1" later opsample --alloc --pid
+}
+
+redis_throughput() {
+	local WINDOW_SECONDS=2 # which holds several of the probes' windows
+
+	start_redis "$WORK"
+	under_steady_load redis_with_sets redis_throughput_round
+	stop_server
+	row "redis alone, requests a second" "$(figure redis_with_sets-alone)"
+	kept_rows "kept under --alloc after 6 s" later
+	kept_rows "the same after 1 s" early
 }
 
 waits_round() {

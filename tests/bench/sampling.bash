@@ -167,6 +167,11 @@ cost_round() {
 	cost_of bare perf "${PERF[@]}" -F 10000
 	cost_of bpf-cost opsample opsample -F 10000
 	[[ -z ${OTHER:-} ]] || cost_of other-cost "$OTHER" "$OTHER" -F 10000
+}
+
+copy_cost_round() {
+	beyond_start none
+	unprofiled=$spent
 	cost_of copy opsample opsample -F 10000 --unwind copy
 	[[ -z ${OTHER:-} ]] || cost_of other-copy "$OTHER" "$OTHER" -F 10000 --unwind copy
 	cost_of dwarf perf "${PERF_DWARF[@]}" -F 10000
@@ -176,7 +181,11 @@ cost() {
 	rounds cost_round
 	compare "CPU a sample, us, beside perf with no stack" bpf-cost bare
 	[[ -z ${OTHER:-} ]] || compare "  beside the other build" bpf-cost other-cost
-	compare "the same with --unwind copy, beside perf's dwarf mode" copy dwarf
+}
+
+copy_cost() {
+	rounds copy_cost_round
+	compare "CPU a sample with --unwind copy, beside perf's dwarf mode" copy dwarf
 	[[ -z ${OTHER:-} ]] || compare "  beside the other build" copy other-copy
 }
 

@@ -53,10 +53,10 @@ soak() {
 	for ((minute = 0; minute < minutes; minute++)); do
 		sleep 60
 		cpu+=("$(cpu_seconds "$pid")") memory+=("$(memory_with_maps VmRSS "$pid")")
+		((minute == 0)) || keep minute "$(calculate "(${cpu[-1]} - ${cpu[-2]}) / 0.6")"
 	done
 	row "the daemon for $minutes minutes: % of one CPU" "$(calculate "(${cpu[-1]} - ${cpu[0]}) / $minutes / 0.6")"
-	((minutes == 1)) ||
-		row "  after the first minute, which reads the programs" "$(calculate "(${cpu[-1]} - ${cpu[1]}) / ($minutes - 1) / 0.6")"
+	((minutes == 1)) || row "  each minute after the first, which reads the programs" "$(figure minute)"
 	row "  wakeups a second" "$(calculate "($(wakeups "$pid") - $woken) / $minutes / 60")"
 	echo "  MB with BPF maps and rings, each minute: ${memory[*]}"
 	daemon stop

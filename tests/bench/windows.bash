@@ -24,7 +24,7 @@ count_requests() {
 			match($0, /data_segs_out:[0-9]+/) { sum += substr($0, RSTART + 14, RLENGTH - 14) }
 			END { print time, sum }'
 		;;
-	redis)
+	redis*)
 		redis-cli -p "$port" info stats | awk -F : -v time="$EPOCHREALTIME" '/^total_commands_processed/ { print time, $2 + 0 }'
 		;;
 	*) # wrk sends each request with one write()
