@@ -4,6 +4,7 @@
 
 void string_pool_init(struct string_pool *pool)
 {
+	pool->bytes = 0;
 	pool->strings.base = MAP_OF(struct pooled_string, hash);
 	string_pool_add(pool, "");
 }

@@ -19,7 +19,7 @@
 #define RING_SIZE_WITH_HITS (32 * MIB) // a new process can send 500,000 stack copies a second
 
 // A hit with a stack copy means that the BPF walker is waiting for unwind tables, so one large copy
-// is enough to wake the reader. Such a sample takes OUTPUT_URGENT_SAMPLES instead.
+// is enough to wake the reader. A CPU sample with a copy does that through OUTPUT_URGENT_SAMPLES.
 #define WATERMARK_WITH_HITS (60 * KIB)
 #define WATERMARK_WITH_WALKER (512 * KIB)
 

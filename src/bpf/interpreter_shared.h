@@ -171,6 +171,12 @@ static inline struct raw_frame collector_frame(__u64 runtime)
 	return (struct raw_frame){ raw_frame_head(RAW_INTERPRETED, value, 1), { COLLECTOR_KEY } };
 }
 
+/** A hash of the function and the position of a RAW_INTERPRETED @frame, which settle its name. */
+static inline __u64 interpreted_identity(const struct raw_frame *frame)
+{
+	return key_with(key_with(0, frame->head), frame->words[0]);
+}
+
 static inline __u32 interpreted_position(const struct raw_frame *frame)
 {
 	return (__u32)raw_frame_value(frame);

@@ -24,8 +24,8 @@ struct { MAP(BPF_MAP_TYPE_PERF_EVENT_ARRAY, 0, __u32); } urgent_outputs SEC(".ma
 #define NANOSECONDS_BETWEEN_URGENT_SAMPLES 4000000
 
 /*
- * A stack is copied for lack of a mapping or an unwind table, and so will the next ones be until
- * user space has seen it. But some processes need copies for good, so the wakeups are limited.
+ * A stack is copied for lack of a mapping or an unwind table. Later stacks are copied too, until
+ * user space supplies it. But some processes need copies for good, so the wakeups are limited.
  */
 static __always_inline int is_urgent(struct scratch *walk)
 {

@@ -218,11 +218,11 @@ static bool is_clue(struct unsampled *unsampled, const struct sample_record *rec
 {
 	struct addresses chain = record->kernel_chain;
 	u64 hash = hash_bytes(chain.items, chain.count * sizeof(*chain.items)) ^ record->ip;
-	u64 *cleared = &unsampled->cleared_chains[hash % ARRAY_SIZE(unsampled->cleared_chains)];
+	u64 *harmless = &unsampled->harmless_chains[hash % ARRAY_SIZE(unsampled->harmless_chains)];
 
-	if (*cleared != hash && is_next_to_hiding(&unsampled->run_file->profile, stack))
+	if (*harmless != hash && is_next_to_hiding(&unsampled->run_file->profile, stack))
 		return true;
-	*cleared = hash;
+	*harmless = hash;
 	return false;
 }
 

@@ -44,8 +44,8 @@ struct unsampled {
 	struct capture *capture;
 	struct run_file *run_file;
 	TABLE(struct account) accounts;
-	u32 hideable_events;	  // a bit for each event whose samples can be hidden from BPF
-	u64 cleared_chains[1024]; // hashes of kernel stacks that were found to be no clue
+	u32 hideable_events;	   // a bit for each event whose samples can be hidden from BPF
+	u64 harmless_chains[1024]; // hashes of kernel stacks that were found to be no clue
 	u64 next_reading;
 	u64 last_loss;
 	bool has_read_kernel_config, excludes_stolen_time;

@@ -14,7 +14,7 @@
 
 // Marks on an address in a key of that cache.
 #define PC_OF_DISPATCH (PC_EXACT >> 1)	     // tells a dispatch loop from plain code
-#define ANYWHERE_IN_FUNCTION (PC_EXACT >> 2) // that starts at the address
+#define ANYWHERE_IN_FUNCTION (PC_EXACT >> 2) // the address is the start of a function
 
 /*
  * A cached location in a mapped file, in the kernel or in an interpreted function. It depends on
@@ -158,7 +158,7 @@ static u32 add_image(struct profile *profile, const struct mapped_file *file)
 	return table_intern(&profile->images.base, &image);
 }
 
-/* The location of @place, of which only the address is known, in the loaded @file. */
+/* The location of @place in the loaded @file, which supplies its image and its function. */
 static u32 locate_in_file(struct namer *namer, struct mapped_file *file, struct place place)
 {
 	struct profile *profile = namer->profile;
@@ -401,7 +401,7 @@ static u32 push_runtime_frames(struct namer *namer, u32 caller, const void *raw_
 
 static u32 push_interpreted(struct namer *namer, u32 caller, const struct raw_frame *frame)
 {
-	u64 identity = key_with(key_with(0, frame->head), frame->words[0]);
+	u64 identity = interpreted_identity(frame);
 
 	if (raw_frame_kind(frame) != RAW_INTERPRETED || namer->is_waiting) {
 		namer->lasts = false;

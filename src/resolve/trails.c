@@ -22,7 +22,7 @@ static u64 identity_of(const struct trail *trail, const struct raw_frame *frame)
 	// Forked processes have the same mappings, but each generates code of its own.
 	if (raw_frame_kind(frame) == RAW_JIT)
 		return key_with(hash_bytes(frame, sizeof(*frame)), trail->process);
-	return key_with(key_with(0, frame->head), frame->words[0]);
+	return interpreted_identity(frame);
 }
 
 struct trail *trails_follow(struct trails *trails, u32 cpu, const struct live_process *process,

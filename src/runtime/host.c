@@ -54,7 +54,7 @@ void runtimes_destroy(struct runtimes *runtimes)
 
 void runtimes_serve(struct runtimes *runtimes, struct bpf_walker *walker)
 {
-	definitions_init(&runtimes->definitions, walker, runtimes->config.memory_limit / 4);
+	definitions_init(&runtimes->definitions, walker, runtimes->config.memory_limit / 2);
 }
 
 void runtimes_begin_batch(struct runtimes *runtimes)

@@ -68,7 +68,7 @@ void jit_read_afresh(struct jit_walk *walk);
 /** Let jit_read() give bytes that were read since @time, as they cannot have changed since then. */
 void jit_read_since(struct jit_walk *walk, u64 time);
 
-/** Whether the process has ended, and jit_read() has had to give bytes from before the sample. */
+/** Whether the process has ended, and this walk has had to use bytes from before its sample. */
 bool jit_has_read_old(const struct jit_walk *walk);
 
 /** Whether reads fail because we may not read the target's memory. */

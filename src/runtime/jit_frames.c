@@ -34,6 +34,8 @@ void runtimes_join_walk(struct runtimes *runtimes, struct process_key process, u
 {
 	struct jit_session *session = begin_first(runtimes, process, time);
 
+	// Any sample of a JVM or of Node may be the first in code that is soon gone.
+	runtimes->has_read_target |= session && !session->runtime->interpreter;
 	map->jit = session;
 	map->step_jit = session && session->runtime->jit->step ? jit_session_step : NULL;
 }

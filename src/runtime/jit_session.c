@@ -118,7 +118,6 @@ static void begin_call(struct jit_session *session, size_t budget)
 {
 	session->reader.memory = runtime_process_memory(session->process, budget);
 	session->reader.earliest = session->reader.sample_time;
-	session->reader.has_read_old = false;
 	session->walk.found = (struct raw_frame){ 0 };
 	session->walk.end = session->walk.owns_caller = 0;
 }

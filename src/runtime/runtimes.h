@@ -20,8 +20,8 @@ void runtimes_serve(struct runtimes *runtimes, struct bpf_walker *walker);
 void runtimes_begin_batch(struct runtimes *runtimes);
 
 /**
- * Whether a frame of this batch had to be named from its process's memory or files. Those keep
- * changing, so such frames should be named soon after their samples.
+ * Whether this batch had frames of a kind that is named from its process's memory or files. Those
+ * keep changing, so such frames should be named soon after their samples.
  */
 bool runtimes_have_read_target(const struct runtimes *runtimes);
 

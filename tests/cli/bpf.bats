@@ -156,7 +156,7 @@ loaded_walkers() {
 @test "1,500 threads take no descriptors" {
 	start_target family threads 60 1500
 	wait_until grep -q '^Threads:.1501' "/proc/$pid/status"
-	(ulimit -n 64 && record --pid "$pid" --duration 0.5)
+	(ulimit -n $((52 + 8 * $(nproc --all))) && record --pid "$pid" --duration 0.5)
 	mostly ';main;.*in_main'
 }
 

@@ -151,13 +151,13 @@ check_classes() {
 	check_classes bpf 20
 }
 
-@test "the same from stack copies, also if the JVM keeps no counters" {
+@test "no wrong name from stack copies of such classes, also if the JVM keeps no counters" {
 	# How many of these short-lived classes get a name depends on how soon the copies are walked.
 	check_classes copy 0
 	check_classes copy 0 -XX:-UsePerfData
 }
 
-@test "the same from copies that are walked after the JVM has ended" {
+@test "no wrong name from stack copies that are walked after the JVM has ended" {
 	need_perf
 	mapfile -t flags <"$PROGRAMS/java/churn.flags"
 	with_flags "${flags[@]}"

@@ -134,6 +134,7 @@ static bool identify(struct jit_walk *walk, struct java_sighting *ret, bool *is_
 {
 	const struct raw_frame *frame = &walk->found;
 	u64 address = jit_frame_address(frame), word = frame->words[0];
+	struct java_nmethod_id nmethod = java_nmethod_of(frame);
 
 	switch ((enum java_form)jit_frame_form(frame)) {
 	case JAVA_INTERPRETED:
@@ -145,8 +146,7 @@ static bool identify(struct jit_walk *walk, struct java_sighting *ret, bool *is_
 	case JAVA_COMPILED_EDGE:
 	case JAVA_COMPILED_CALLING:
 	case JAVA_COMPILED_RETURNING:
-		*ret = (struct java_sighting){ java_nmethod_of(frame).address,
-					       java_nmethod_of(frame).compile_id };
+		*ret = (struct java_sighting){ nmethod.address, nmethod.compile_id };
 		*is_code = true;
 		return true;
 	case JAVA_STUB: // which may have taken the place of a compiled method

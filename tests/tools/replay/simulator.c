@@ -14,7 +14,7 @@
 
 // What the recorder gives each of 256 CPUs with the BPF walker.
 #define RING_SIZE MIB
-#define WATERMARK (256 * KIB) // a quarter of a ring, as in a real run
+#define WATERMARK (256 * KIB) // a quarter of a ring; a real run also wakes for a stack copy
 
 // Without a frequency, this many samples are kept under way. That is more than the recorder takes
 // between two rounds of a reader, so it never runs dry.
