@@ -558,8 +558,10 @@ struct parked *resolver_submit(struct resolver *resolver, struct live_process *p
 
 	// Name at once the frames whose code a runtime may soon free or replace, and keep those
 	// names with the sample.
-	if (!is_resolved)
+	if (!is_resolved) {
+		runtimes_prepare_jit(resolver->runtimes, live_process_key(process), record->time);
 		name(resolver, process, record, &parked->early_names, ret);
+	}
 	return parked;
 }
 

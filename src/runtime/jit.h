@@ -24,9 +24,9 @@ enum jit_naming {
 struct jit_runtime {
 	/**
 	 * Complete the description, if that needs the target to have run for a while. This is
-	 * called before the description is given to BPF or to locate(), and after a step has
-	 * returned JIT_NEEDS_USER_SPACE. @has_generated_code says that a sample has met such code.
-	 * May be NULL.
+	 * called before the description is given to BPF or to locate(), when a sample is parked,
+	 * and after a step has returned JIT_NEEDS_USER_SPACE. @has_generated_code says that a
+	 * sample has met such code. May be NULL.
 	 */
 	void (*prepare)(void *state, struct jit_walk *walk, bool has_generated_code);
 

@@ -108,7 +108,7 @@ let_run() {
 # recorder to its PID, and keeps its stderr in recorder.log.
 start_recorder() {
 	: >recorder.log
-	opsample "$@" 2>recorder.log 3>&- &
+	env --default-signal=HUP opsample "$@" 2>recorder.log 3>&- & # the tests may run under nohup
 	recorder=$!
 	started+=("$recorder")
 	wait_until grep -q 'Profiler started' recorder.log

@@ -51,7 +51,8 @@ source "$BATS_TEST_DIRNAME/probing.bash"
 	wait_until grep -q '^State:.S' "/proc/$pid/status"
 	record --off-cpu --pid "$pid" --duration 1.2
 	between "$(total off-cpu '^waits;_start;.*;main;nap;usleep;.*nanosleep' state:sleeping)" 1.19e9 1.21e9
-	between "$(total off-cpu . time:0s-1s)" 4e8 1e9
+	# Each piece of the wait has its time in whole microseconds, so the pieces may overlap by one.
+	between "$(total off-cpu . time:0s-1s)" 4e8 1.00001e9
 }
 
 @test "attaching to sleeping threads reads little of each, and each has its whole stack" {

@@ -208,6 +208,8 @@ static void prepare(void *state, struct jit_walk *walk, bool has_generated_code)
 {
 	struct jvm *jvm = state;
 
+	if (jvm->java.code_size)
+		java_reuse_find_signs(&jvm->reuse, walk);
 	if (jvm->java.code_size || jvm->java.is_refused)
 		return;
 	if (!jvm->has_layout)

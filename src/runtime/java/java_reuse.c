@@ -7,6 +7,7 @@
 #include "src/runtime/java/java_metadata.h"
 
 #define MAX_SIGHTINGS (1 << 17)
+#define SINCE_START 1	   // a time before all samples
 #define UNKNOWN UINT64_MAX // for the value of a sign
 
 /* What must happen before compiled code that is on a stack can be freed. */
@@ -92,8 +93,9 @@ static u64 read_code_sign(const struct java_reuse *reuse)
 
 static void update_sign(struct java_sign *sign, u64 value, u64 now)
 {
+	// A count that is still 0 has been so since the JVM started.
 	if (value != sign->value || value == UNKNOWN)
-		*sign = (struct java_sign){ value, now };
+		*sign = (struct java_sign){ value, value ? now : SINCE_START };
 }
 
 static void read_signs(struct java_reuse *reuse, struct jit_walk *walk)
@@ -121,6 +123,12 @@ void java_reuse_init(struct java_reuse *reuse, struct runtime_process *process,
 void java_reuse_deinit(struct java_reuse *reuse)
 {
 	table_clear(&reuse->sightings.base);
+}
+
+void java_reuse_find_signs(struct java_reuse *reuse, struct jit_walk *walk)
+{
+	if (reuse->code.value == UNKNOWN)
+		read_signs(reuse, walk);
 }
 
 bool java_reuse_may_have_unloaded(struct java_reuse *reuse, struct jit_walk *walk)

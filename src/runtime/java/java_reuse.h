@@ -39,15 +39,15 @@ struct java_reuse {
 	TABLE(struct java_sighting) sightings;
 };
 
-/**
- * Begin to watch a JVM that has started. Samples from before this call are never believed.
- * @process and @layout are borrowed.
- */
+/** Begin to watch a JVM that has started. @process and @layout are borrowed. */
 void java_reuse_init(struct java_reuse *reuse, struct runtime_process *process,
 		     const struct java_layout *layout, u32 release, struct jit_walk *walk);
 
 /** Accepts all zeroes. */
 void java_reuse_deinit(struct java_reuse *reuse);
+
+/** Look for what a starting JVM has made since. Only later samples can be believed by a sign. */
+void java_reuse_find_signs(struct java_reuse *reuse, struct jit_walk *walk);
 
 /** Whether a class may have been unloaded between the sample and now. */
 bool java_reuse_may_have_unloaded(struct java_reuse *reuse, struct jit_walk *walk);

@@ -84,11 +84,17 @@ static enum site_kind kind_of_function(const char *name)
 
 /*
  * Whether the frame on top of @stack can be the user of a lock of @kind. Java's stubs have no file.
+ * A method that has no name must not be passed over, or the lock would be named after its caller.
  */
 static bool is_user_of_lock(const struct profile *profile, u32 stack, enum site_kind kind)
 {
+	u32 location = location_at(profile, stack);
+	const struct function *function = profile_function_at(profile, location);
+
 	if (kind == SITE_MONITOR)
-		return profile_function_at(profile, location_at(profile, stack))->file;
+		return function->file ||
+		       (!function->name &&
+			profile_image_at(profile, location)->kind == IMAGE_RUNTIME);
 	return fnmatch(machinery, name_at(profile, stack), FNM_EXTMATCH) != 0;
 }
 
