@@ -79,7 +79,8 @@ check_recursion() {
 # A frame may lack a name, but a named inner_N must be under outer_N of the same N.
 check_churn() {
 	attach_to churn "$@"
-	opsample export --format folded --frames managed | FRAME="spin$NAME_END" awk -v least="${LEAST_NAMED:-0.8}" '
+	opsample export --format folded --frames managed | FRAME="spin$NAME_END" awk \
+		-v least="${LEAST_NAMED:-0.8}" -v least_functions="${LEAST_FUNCTIONS:-50}" '
 		function number(name) { return match($0, name "_[0-9]+") ? substr($0, RSTART + 6, RLENGTH - 6) : "" }
 		$0 ~ ENVIRON["FRAME"] {
 			outer = number("outer"); inner = number("inner"); all += $NF
@@ -88,7 +89,7 @@ check_churn() {
 		}
 		END {
 			print named " of " all " samples are named, in " functions " functions; " wrong + 0 " are wrong"
-			exit !(all > 100 && !wrong && named >= least * all && functions >= 60 * least)
+			exit !(all > 100 && !wrong && named >= least * all && functions >= least_functions)
 		}'
 }
 

@@ -106,7 +106,7 @@ callers_are_as_printed() {
 @test "functions that are deoptimized, freed and moved keep their own names" {
 	run_with --allow-natives-syntax --expose-gc --compact-on-every-full-gc
 	# How many get a name depends on how soon the copies are walked.
-	MILLISECONDS=800 LEAST_NAMED=0.2 check_churn --unwind copy
+	MILLISECONDS=800 LEAST_NAMED=0.2 LEAST_FUNCTIONS=12 check_churn --unwind copy
 	need_bpf
 	MILLISECONDS=800 check_churn
 }
