@@ -213,7 +213,7 @@ static bool is_next_to_hiding(const struct profile *profile, u32 stack)
 	return false;
 }
 
-/* A server has few distinct stacks in the kernel, and comparing all their names is slow. */
+/* Like is_next_to_hiding(), but remembers harmless kernel stacks, since comparing names is slow. */
 static bool is_clue(struct unsampled *unsampled, const struct sample_record *record, u32 stack)
 {
 	struct addresses chain = record->kernel_chain;

@@ -371,7 +371,7 @@ static u32 push_native(struct namer *namer, u32 caller, u64 marked_pc, enum fram
 	if (namer->is_waiting)
 		return caller;
 	if (!location) {
-		// This uses the cache too, so the slot must be found again.
+		// locate_in_file() may give our slot in the cache to another key, so find it again.
 		location = locate_in_file(namer, file, place_in_mapping(mapping, marked_pc, kind));
 		find_location(namer, file->serial, key)->location = location;
 	}
@@ -424,7 +424,7 @@ static u32 push_interpreted(struct namer *namer, u32 caller, const struct raw_fr
 	u32 location = profile->stacks.rows[stack].location;
 
 	// A function whose definition was lost gets its name when BPF sends that again.
-	if (profile->functions.rows[profile->locations.rows[location].function].name)
+	if (profile_function_at(profile, location)->name)
 		cached->location = location;
 	else
 		namer->lasts = false;

@@ -31,8 +31,7 @@ struct trail *trails_follow(struct trails *trails, u32 cpu, const struct live_pr
 	struct process_key key = live_process_key(process);
 	size_t common = 0;
 
-	while (trails->of_cpus.count <= cpu % MAX_TRAILS)
-		vector_push(&trails->of_cpus, { 0 });
+	vector_extend_to(&trails->of_cpus, cpu % MAX_TRAILS + 1);
 
 	struct trail *trail = &trails->of_cpus.items[cpu % MAX_TRAILS];
 	size_t most = trail->generation == process->space->generation

@@ -23,7 +23,7 @@ struct jit_reader {
 	u64 process;		       // tells the process from all others
 	u64 sample_time;
 	u64 earliest;	   // a block that was read before this time is read again
-	bool has_read_old; // the process has ended, so a block from before the sample had to do
+	bool has_read_old; // the process has ended, and a block from before the sample was used
 };
 
 /** Returns whether all @size bytes at @address could be read. */

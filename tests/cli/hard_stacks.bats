@@ -59,7 +59,7 @@ FROM_MAIN='^awkward;_start;(.*;)?main;'
 	between "$(info '.whole_stacks / .samples')" 0.95 1
 }
 
-@test "so is one of Boost.Context, also in a build with CET" {
+@test "a fiber of Boost.Context is whole from where it starts, also in a build with CET" {
 	need_x86
 	for protection in none branch; do
 		build awkward awkward.c -rdynamic "-fcf-protection=$protection"

@@ -79,6 +79,7 @@ static u64 read_code_sign(const struct java_reuse *reuse)
 	switch (code_freeing_of(reuse->release)) {
 	case AFTER_TWO_SAFEPOINTS:
 		first = read_counter(reuse, reuse->safepoints);
+		// Half the count changes within any two safepoints, and half as often as the count.
 		return first == UNKNOWN ? UNKNOWN : first / 2;
 	case BY_SWEEPER_THREAD:
 		return procfs_thread_activity(reuse->process->key.pid, reuse->sweeper) ?: UNKNOWN;

@@ -46,7 +46,10 @@ void java_reuse_init(struct java_reuse *reuse, struct runtime_process *process,
 /** Accepts all zeroes. */
 void java_reuse_deinit(struct java_reuse *reuse);
 
-/** Look for what a starting JVM has made since. Only later samples can be believed by a sign. */
+/**
+ * Look again for the counters and the sweeper thread, which a starting JVM makes late. Call this
+ * early: a sign says nothing about the samples from before it was first read.
+ */
 void java_reuse_find_signs(struct java_reuse *reuse, struct jit_walk *walk);
 
 /** Whether a class may have been unloaded between the sample and now. */

@@ -227,7 +227,7 @@ WALKER_FUNCTION int python_is_code_type(struct interpreter_walk *walk, __u64 typ
 	return (target_word(walk, name) & 0xffffffffffULL) == code;
 }
 
-/* Neighbouring frames are often of one file, and reading its name is a third of a frame's cost. */
+/* Neighbouring frames are often of one file, whose name is then read only once. */
 WALKER_FUNCTION int python_add_file_to_key(struct interpreter_walk *walk, __u64 file)
 {
 	struct python_walk *python = (struct python_walk *)walk->state;
