@@ -112,15 +112,18 @@ void tracepoint_deinit(struct tracepoint *tracepoint)
 	vector_deinit(&tracepoint->fields);
 }
 
+static struct perf_event_attr attr_of_tracepoint(u64 id)
+{
+	return (struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT,
+					 .config = id,
+					 .disabled = true };
+}
+
 static int open_tracepoint(u64 id, pid_t tid, bool ends_at_exec)
 {
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_TRACEPOINT,
-		.config = id,
-		.disabled = true,
-		.inherit = tid > 0,
-	};
+	struct perf_event_attr attr = attr_of_tracepoint(id);
 
+	attr.inherit = tid > 0;
 	if (ends_at_exec)
 		perf_set_flag(&attr, PERF_REMOVED_ON_EXEC);
 	if (tid <= 0)
@@ -147,6 +150,13 @@ int tracepoint_open(u64 id, pid_t tid)
 int tracepoint_open_until_exec(u64 id, pid_t tid)
 {
 	return open_tracepoint(id, tid, true);
+}
+
+int tracepoint_open_in_this_thread(u64 id)
+{
+	struct perf_event_attr attr = attr_of_tracepoint(id);
+
+	return perf_open(&attr, 0, -1, 0);
 }
 
 bool kprobe_is_supported(void)

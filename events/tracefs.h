@@ -49,6 +49,12 @@ int tracepoint_open(u64 id, pid_t tid);
 int tracepoint_open_until_exec(u64 id, pid_t tid);
 
 /**
+ * Like tracepoint_open(), for the calling thread alone. An event with a BPF program must not be
+ * inherited: from Linux 6.10 on, the end of a copy detaches the program from the tracepoint.
+ */
+int tracepoint_open_in_this_thread(u64 id);
+
+/**
  * Open a kprobe on the entry or the return of a kernel @function, for all tasks. Returns the
  * descriptor or a negative errno, which is -ENODEV if the kernel has no kprobes.
  */

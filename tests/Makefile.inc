@@ -4,6 +4,7 @@ check_PROGRAMS = tests/unit/unit tests/tools/forge tests/tools/compare-walkers t
 tests_unit_unit_SOURCES = %D%/unit/main.c %D%/unit/test.h %D%/unit/base.c %D%/unit/cfi.c \
 	%D%/unit/containers.c %D%/unit/estimates.c %D%/unit/thread_states.c \
 	%D%/unit/events.c %D%/unit/format.c %D%/unit/layout.c %D%/unit/resolve.c %D%/unit/sources.c \
+	%D%/unit/stepping.c \
 	%D%/unit/pacer.c %D%/unit/packer.c %D%/unit/parking.c %D%/unit/samples.c %D%/unit/shortfall.c %D%/unit/symbols.c \
 	%D%/unit/kernel_names.c %D%/unit/ruby.c %D%/unit/times.c %D%/unit/trails.c %D%/unit/v8.c
 tests_unit_unit_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)

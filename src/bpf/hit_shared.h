@@ -116,7 +116,10 @@ struct bpf_hit {
 
 /** For each CPU, what probes have cost there. */
 struct bpf_cost {
-	__u64 spent, last_trap;
+	__u64 spent;
+	__u64 program_start; // of the probe's BPF program that is running, or 0
+	// The address and the site_key() of the latest trap.
+	__u64 trap_pc, trap_key;
 };
 
 /** The ways in which a probe in user space enters the kernel. Each has a cost of its own. */
@@ -154,11 +157,9 @@ struct bpf_progress {
 	__u64 open_time_since; // window_clock_at() that time
 	__u64 runtime_at_stop; // the scheduler's count of its CPU time when it last left a CPU
 	__u64 io_calls_before, bytes_before;
-	__u64 trap_pc;
-	__u32 trap_key;
 	__u32 tid; // in our PID namespace
-	__u32 sleep_kind;
-	__u16 is_in_program, has_ended;
+	__u16 sleep_kind;
+	__u8 is_in_program, has_ended;
 };
 
 #define YARDSTICK_WANTED 1
@@ -200,7 +201,7 @@ static inline __attribute__((always_inline)) void progress_add_cpu_time(struct b
 	thread->in_gaps.cpu_time += ran - in_windows;
 }
 
-_Static_assert(sizeof(struct bpf_progress) == 280, "the same for both compilers");
+_Static_assert(sizeof(struct bpf_progress) == 264, "the same for both compilers");
 _Static_assert(sizeof(struct bpf_value) == 16 && sizeof(struct bpf_site) == 208 &&
 		       sizeof(struct bpf_hit) == 48,
 	       "the same for both compilers");

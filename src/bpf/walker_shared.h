@@ -50,6 +50,9 @@ enum arena_header {
 	ARENA_IS_RUNNING,      // from the start of the run to its end, whatever the windows
 	ARENA_WINDOW_CLOCK,    // for how long windows have been open; see window_clock_at()
 	ARENA_YARDSTICK,       // set to YARDSTICK_WANTED, and our own next trap puts its time here
+	ARENA_BREAKPOINT_COST, // this and the next two: the nanoseconds of each enum trap_kind
+	ARENA_STEP_COST,
+	ARENA_RETURN_COST,
 	ARENA_COPY_ALLOWANCE,  // bytes of stack that one CPU's hits may have on their way to us
 	ARENA_COPIES_TAKEN,    // the time of the latest hit that user space has dealt with
 	ARENA_KEY_SEED,	       // for the keys of interpreted functions; see interpreter_shared.h

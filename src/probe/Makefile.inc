@@ -16,6 +16,7 @@ libopsample_a_SOURCES += \
 	%D%/semaphores.c %D%/semaphores.h \
 	%D%/site.h %D%/sites.c %D%/sites.h \
 	%D%/spec.c %D%/spec.h \
+	%D%/stepping.h \
 	%D%/target_files.c %D%/target_files.h \
 	%D%/variables.c %D%/variables.h \
 	%D%/overhead/estimates.c %D%/overhead/estimates.h \
@@ -25,9 +26,9 @@ libopsample_a_SOURCES += \
 	%D%/overhead/windows.bpf.h
 
 if ARM64
-libopsample_a_SOURCES += %D%/operands_arm64.c
+libopsample_a_SOURCES += %D%/operands_arm64.c %D%/stepping_arm64.c
 else
-libopsample_a_SOURCES += %D%/operands_x86_64.c
+libopsample_a_SOURCES += %D%/operands_x86_64.c %D%/stepping_x86_64.c
 endif
 
 if HAVE_LIBBPF

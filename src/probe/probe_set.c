@@ -73,8 +73,19 @@ static void set_pids(struct probe_set *probe_set, const id_vector *pids)
 		vector_push(&probe_set->pids, *pid);
 }
 
+static void calibrate(struct probe_set *probe_set)
+{
+	struct arming *arming = &probe_set->arming;
+
+	trap_costs_init(&probe_set->progress.costs, &arming->uprobes, arming->bpf,
+			probe_set->needs.uprobe_program, probe_set->needs.has_return_probes);
+	trap_costs_measure(&probe_set->progress.costs);
+}
+
 int probe_set_start(struct probe_set *probe_set, const id_vector *pids, struct error *error)
 {
+	if (probe_set->max_overhead && probe_set->arming.uprobes.group)
+		calibrate(probe_set);
 	probe_set->is_everywhere = !pids;
 	if (pids)
 		set_pids(probe_set, pids);
@@ -188,16 +199,10 @@ static void open_window(struct probe_set *probe_set)
  */
 static void begin_first_gap(struct probe_set *probe_set)
 {
-	struct arming *arming = &probe_set->arming;
-
 	stop_counting(probe_set);
-	progress_start(&probe_set->progress, arming->bpf, monotonic_now());
+	progress_start(&probe_set->progress, probe_set->arming.bpf, monotonic_now());
 	estimates_start(&probe_set->estimates, monotonic_now());
 	disarm_unless_awaited(probe_set);
-	if (arming->uprobes.group)
-		trap_costs_init(&probe_set->progress.costs, &arming->uprobes, arming->bpf,
-				probe_set->needs.uprobe_program,
-				probe_set->needs.has_return_probes);
 	trap_costs_measure(&probe_set->progress.costs);
 	note(probe_set->notes,
 	     "the probes would cost over %g%% of a CPU, so they are armed in short windows, and "

@@ -41,6 +41,15 @@ is_estimate_of() {
 	is_estimate_of rare_site p:churn:work
 }
 
+@test "probes cost what --max-overhead allows, however dear a trap is" {
+	build "$BIN/slowed" slowed.c
+	START_FILE=go start_target slowed 6 >share
+	record_from_start --pid "$pid" --probe p:slowed:tick
+	wait "$pid"
+	# The limit is a tenth, and a run starts with the credit of half a second.
+	between "$(<share)" 0.05 0.16
+}
+
 @test "sites that the probes slow unequally keep their shares" {
 	watch_churn phases 2000 --alloc
 	share_is 45 55 ';dense_site$' event:alloc-count

@@ -1,38 +1,52 @@
 /*
- * slowed ROUNDS [PARSE WALK]: a fixed amount of work, of which parse() does 60% and walk() 40%. The
- * last two arguments scale their work, in percent.
+ * slowed SECONDS: calls tick() for that long, and prints the share of that time which it spent in
+ * calls that a probe had slowed.
  */
-#include <stdlib.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <time.h>
 
-#include "busy.h"
+#include "start_file.h"
 
-/* Each step waits for a multiplication, so its time depends little on what else the core runs. */
-static inline __attribute__((always_inline)) void multiply(unsigned long steps)
+#define CALLS_PER_BATCH 100
+#define MIN_SLOW_BATCH 20e-6 // seconds; far more than a batch takes with no probe
+
+/* It starts with arithmetic, which the kernel has to single-step. */
+__attribute__((noipa)) long tick(long count)
 {
-	for (unsigned long value = steps; steps; steps--) {
-		value *= value;
-		__asm__ volatile("" : "+r"(value));
-	}
+	return count * 3 + 1;
 }
 
-static OWN_FRAME void parse(unsigned long steps)
+static double seconds_on(clockid_t clock)
 {
-	multiply(steps);
-}
+	struct timespec now;
 
-static OWN_FRAME void walk(unsigned long steps)
-{
-	multiply(steps);
+	clock_gettime(clock, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 int main(int argc, char **argv)
 {
-	unsigned long parsing = argc > 3 ? strtoul(argv[2], NULL, 10) : 100;
-	unsigned long walking = argc > 3 ? strtoul(argv[3], NULL, 10) : 100;
+	if (argc < 2)
+		return 2;
+	await_start();
 
-	for (long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 1; rounds > 0; rounds--) {
-		parse(6000 * parsing);
-		walk(4000 * walking);
+	double length = strtod(argv[1], NULL), end = seconds_on(CLOCK_MONOTONIC) + length;
+	double slowed = 0;
+
+	for (bool was_slow = false; seconds_on(CLOCK_MONOTONIC) < end;) {
+		double start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
+
+		for (long i = 0; i < CALLS_PER_BATCH; i++)
+			tick(i);
+
+		double took = seconds_on(CLOCK_THREAD_CPUTIME_ID) - start;
+		bool is_slow = took > MIN_SLOW_BATCH;
+
+		// A single slow batch has only met an interrupt.
+		slowed += is_slow && was_slow ? took : 0;
+		was_slow = is_slow;
 	}
+	printf("%f\n", slowed / length);
 	return 0;
 }

@@ -5,13 +5,14 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "base/linux.h"
 #include "events/tracefs.h"
+#include "src/probe/stepping.h"
 
 #define BATCHES 9
 #define CALLS_PER_BATCH 16
 #define YARDSTICKS_PER_BATCH 4
-#define ADAPTATION 0.25 // the weight of the latest measurement
+#define ADAPTATION 0.25		       // the weight of the latest measurement
+#define ASSUMED_COST (4 * MICROSECOND) // the least that a trap is charged if measuring has failed
 
 // The first instructions of the probed functions. Every kernel emulates a jump, and every kernel
 // single-steps an arithmetic instruction.
@@ -32,51 +33,6 @@ DEFINE_SPECIMEN(specimen_emulated, EMULATED);
 DEFINE_SPECIMEN(specimen_stepped, STEPPED);
 DEFINE_SPECIMEN(specimen_returning, EMULATED);
 
-#ifdef __x86_64__
-/*
- * Whether the kernel emulates the instruction at @code instead of single-stepping it. It emulates
- * relative jumps and calls, pushes of a register, and no-ops (arch/x86/kernel/uprobes.c).
- */
-static bool is_emulated(const u8 *code)
-{
-	const u8 *unprefixed = code + (code[0] == 0x66);
-
-	if (unprefixed[0] == 0x0f && unprefixed[1] == 0x1f)
-		return linux_version() >= LINUX(6, 16, 0);
-	if (code[0] == 0x0f)
-		return (code[1] & 0xf0) == 0x80;
-	if (code[0] == 0x41)
-		return (code[1] & 0xf8) == 0x50;
-	return code[0] == 0x90 || code[0] == 0xe8 || code[0] == 0xe9 || code[0] == 0xeb ||
-	       (code[0] & 0xf0) == 0x70 || (code[0] & 0xf8) == 0x50;
-}
-#else
-/*
- * Whether the kernel emulates the instruction at @code instead of single-stepping it. It emulates
- * those that use the pc, and the no-op (arch/arm64/kernel/probes/decode-insn.c).
- */
-static bool is_emulated(const u8 *code)
-{
-	static const struct {
-		u32 mask, value;
-	} kinds[] = {
-		{ 0x7c000000, 0x14000000 }, // b, bl
-		{ 0xff000010, 0x54000000 }, // b.cond
-		{ 0x7c000000, 0x34000000 }, // cbz, cbnz, tbz, tbnz
-		{ 0xff9ffc1f, 0xd61f0000 }, // br, blr, ret
-		{ 0x1f000000, 0x10000000 }, // adr, adrp
-		{ 0x3f000000, 0x18000000 }, // ldr of a literal
-	};
-	u32 instruction;
-
-	memcpy(&instruction, code, sizeof(instruction));
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if ((instruction & kinds[i].mask) == kinds[i].value)
-			return true;
-	return instruction == 0xd503201f && linux_version() >= LINUX(6, 13, 0);
-}
-#endif
-
 void trap_costs_classify(struct trap_costs *costs, struct bpf_walker *bpf, const site_vector *sites)
 {
 	vector_each(site, sites) {
@@ -85,7 +41,7 @@ void trap_costs_classify(struct trap_costs *costs, struct bpf_walker *bpf, const
 		if (site->kind != SITE_UPROBE)
 			continue;
 		if (pread(site->place.fd, code, sizeof(code), (off_t)site->place.offset) <= 0 ||
-		    (!is_emulated(code) &&
+		    (!stepping_is_emulated(code) &&
 		     bpf_walker_mark_stepped(bpf, site_key(&site->action, site->place.offset))))
 			costs->has_failed = true;
 	}
@@ -125,7 +81,7 @@ static int keep_fd(struct trap_costs *costs, int fd)
 static int arm_in_this_thread(struct trap_costs *costs, u64 tracepoint, struct bpf_walker *bpf,
 			      const char *program)
 {
-	int event = keep_fd(costs, tracepoint_open(tracepoint, linux_thread_id()));
+	int event = keep_fd(costs, tracepoint_open_in_this_thread(tracepoint));
 
 	if (event < 0)
 		return event;
@@ -193,17 +149,16 @@ static double cost_of_call(struct trap_costs *costs, void (*function)(void))
 		double time = (double)(monotonic_now() - start) / CALLS_PER_BATCH;
 
 		costs->yardstick = fmax(time_of_yardstick(costs->arena), 1);
+		// The request stays in place if the BPF program has not run.
+		costs->has_failed |= costs->yardstick == YARDSTICK_WANTED;
 		batches[batch] = time / costs->yardstick;
 	}
 	qsort(batches, BATCHES, sizeof(*batches), compare_costs);
 	return batches[BATCHES / 2];
 }
 
-void trap_costs_measure(struct trap_costs *costs)
+static void update_averages(struct trap_costs *costs)
 {
-	if (!costs->fds.count)
-		return;
-
 	double weight = costs->yardstick ? ADAPTATION : 1;
 	double breakpoint = cost_of_call(costs, specimen_emulated);
 	double latest[TRAP_KINDS] = {
@@ -214,4 +169,17 @@ void trap_costs_measure(struct trap_costs *costs)
 
 	for (enum trap_kind kind = 0; kind < TRAP_KINDS; kind++)
 		costs->yardsticks[kind] += weight * (latest[kind] - costs->yardsticks[kind]);
+}
+
+void trap_costs_measure(struct trap_costs *costs)
+{
+	if (!costs->arena)
+		return;
+	update_averages(costs);
+	for (enum trap_kind kind = 0; kind < TRAP_KINDS; kind++) {
+		u64 cost = (u64)(costs->yardsticks[kind] * costs->yardstick);
+
+		arena_store(costs->arena, ARENA_BREAKPOINT_COST + kind,
+			    costs->has_failed ? MAX(cost, ASSUMED_COST) : cost);
+	}
 }

@@ -37,5 +37,8 @@ void trap_costs_init(struct trap_costs *costs, struct uprobes *uprobes, struct b
 /** Accepts all zeroes. */
 void trap_costs_deinit(struct trap_costs *costs);
 
-/** Measure the costs again and update their moving averages. This takes a millisecond or two. */
+/**
+ * Measure the costs again, update their moving averages, and pass those to the BPF programs. This
+ * takes a millisecond or two. Does nothing before trap_costs_init().
+ */
 void trap_costs_measure(struct trap_costs *costs);

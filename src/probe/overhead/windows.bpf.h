@@ -7,9 +7,9 @@
 
 #include "src/bpf/hit_writer.bpf.h"
 
-// A trap is charged the time since the previous trap on its CPU, up to these limits in nanoseconds.
-#define MAX_USER_TRAP_COST 4000
-#define MAX_KERNEL_TRAP_COST 1500
+// In nanoseconds. A probe in the kernel needs no trap, so its cost is small on any machine.
+#define KERNEL_PROBE_COST 200	// beside that of its BPF program
+#define MAX_PROGRAM_COST 200000 // a program that took longer was preempted
 
 #define YARDSTICK_ROUNDS 8
 #define YARDSTICK_INTERVAL 16	 // traps
@@ -158,15 +158,26 @@ static __always_inline void count_io(struct bpf_progress *thread, struct bpf_act
 	thread->bytes_before = bytes;
 }
 
+/* Charge one trap to the limit on overhead, and count it for @thread unless that is NULL. */
+static __always_inline void add_trap(struct bpf_cost *cost, struct bpf_progress *thread,
+				     enum trap_kind kind)
+{
+	cost->spent += arena_word(ARENA_BREAKPOINT_COST + kind);
+	if (thread)
+		activity_now(thread, window_clock())->traps[kind]++;
+}
+
 /*
- * Count a trap of the current thread by its kind. This and the next functions are not inlined, so
- * that their variables do not take up the BPF stack space that the stack walker needs.
+ * Account for the traps of the uprobe that the current thread has hit. This and the next functions
+ * are not inlined, so that their variables do not take up the BPF stack space that the stack walker
+ * needs.
  */
 __noinline int count_trap(__u32 key_without_address, int is_return)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct saved_registers *saved = (void *)bpf_task_pt_regs(task);
 	struct bpf_progress *thread = element(&progress, task->pid);
+	struct bpf_cost *cost = element(&costs, 0);
 	__u64 pc = 0;
 
 	bpf_probe_read_kernel(&pc, sizeof(pc), &SAVED_PC(saved));
@@ -174,19 +185,17 @@ __noinline int count_trap(__u32 key_without_address, int is_return)
 	__u32 key = key_without_address | (pc & SITE_KEY_ADDRESS);
 
 	// Several probes on one instruction share its trap.
-	if (!thread || (pc == thread->trap_pc && key != thread->trap_key))
+	if (!cost || (pc == cost->trap_pc && key != cost->trap_key))
 		return 0;
-	thread->trap_pc = pc;
-	thread->trap_key = key;
-
-	struct bpf_activity *activity = activity_now(thread, window_clock());
+	cost->trap_pc = pc;
+	cost->trap_key = key;
 	if (is_return) {
-		activity->traps[TRAP_RETURN]++;
+		add_trap(cost, thread, TRAP_RETURN);
 		return 0;
 	}
-	activity->traps[TRAP_BREAKPOINT]++;
+	add_trap(cost, thread, TRAP_BREAKPOINT);
 	if (element(&stepped, key))
-		activity->traps[TRAP_STEP]++;
+		add_trap(cost, thread, TRAP_STEP);
 	return 0;
 }
 
@@ -221,7 +230,7 @@ __noinline __u64 delay_until(__u64 end)
 
 /*
  * Start counting the current thread's time as the BPF program's, after spinning for @delay
- * nanoseconds. Returns 0 if the thread is not being timed.
+ * nanoseconds. Does nothing if the thread is not being timed.
  */
 __noinline int time_trap(__u64 now, __u64 delay)
 {
@@ -253,21 +262,29 @@ __noinline int time_trap(__u64 now, __u64 delay)
 		activity->yardstick_time += yardstick;
 	}
 	count_io(thread, activity, (void *)task);
-	return 1;
+	return 0;
 }
 
 /*
- * Stop counting the thread's time as the BPF program's. A program must call this last if
- * take_trap() returned a window's number.
+ * Stop counting the thread's time as the BPF program's, and charge that time to the limit on
+ * overhead. A program must call this last if take_trap() returned a window's number.
  */
 static __always_inline void end_trap(void)
 {
-	__u64 clock = window_clock();
+	struct bpf_cost *cost = settings.measures_cost ? element(&costs, 0) : 0;
+
+	if (!cost)
+		return;
+
+	__u64 now = bpf_ktime_get_ns(), clock = window_clock();
+	__u64 program_time = cost->program_start ? now - cost->program_start : 0;
 	struct bpf_progress *thread = clock ? element(&progress, bpf_get_current_pid_tgid()) : 0;
 
+	cost->spent += program_time < MAX_PROGRAM_COST ? program_time : MAX_PROGRAM_COST;
+	cost->program_start = 0;
 	if (!thread)
 		return;
-	advance(thread, clock, bpf_ktime_get_ns());
+	advance(thread, clock, now);
 	thread->is_in_program = 0;
 }
 
@@ -297,8 +314,7 @@ static __always_inline __u64 take_trap(const struct bpf_site *site)
 	if (!cost)
 		return pid == settings.own_pid ? 0 : window;
 
-	__u64 now = bpf_ktime_get_ns(),
-	      most = site->is_in_kernel ? MAX_KERNEL_TRAP_COST : MAX_USER_TRAP_COST;
+	__u64 now = bpf_ktime_get_ns();
 
 	// opsample's own traps run up to this point, so that trap_costs.c measures exactly the part
 	// of a trap that the code below does not time.
@@ -309,9 +325,11 @@ static __always_inline __u64 take_trap(const struct bpf_site *site)
 			*yardstick = time_yardstick();
 		return 0;
 	}
-	cost->spent += now - cost->last_trap < most ? now - cost->last_trap : most;
-	cost->last_trap = now;
-	if (time_trap(now, word >> WINDOW_DELAY_SHIFT) && !site->is_in_kernel)
+	cost->program_start = now;
+	time_trap(now, word >> WINDOW_DELAY_SHIFT);
+	if (site->is_in_kernel)
+		cost->spent += KERNEL_PROBE_COST;
+	else
 		count_trap(site_key(site, 0), site->place == AT_TRAMPOLINE &&
 						      site->role != ROLE_ALLOCATE &&
 						      site->role != ROLE_CALL);

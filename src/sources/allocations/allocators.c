@@ -4,8 +4,11 @@
 #include "base/units.h"
 #include "src/probe/functions.h"
 #include "src/probe/operands.h"
+#include "src/probe/stepping.h"
 #include "symbolize/exits.h"
 #include "symbolize/go.h"
+
+#define MAX_SEARCHED_SIZE (64 * KIB) // of a function, for a cheaper place than its first byte
 
 /*
  * For each enum allocation_value, the argument that holds it, counted from 1, or 0 for none. A
@@ -58,6 +61,7 @@ static const struct {
 struct entry {
 	u64 address;
 	const struct signature *signature;
+	u64 size; // of its code; 0 for a function that the user named, which may be assembly code
 };
 
 struct survey {
@@ -125,6 +129,20 @@ static void survey_function(void *context, const char *name, const GElf_Sym *sym
 	struct entry *entry = table_get(&survey->entries.base, &symbol->st_value);
 	if (!entry->signature || found->may_throw)
 		entry->signature = found;
+	entry->size = symbol->st_size;
+}
+
+/* Where to probe a call of @entry. jemalloc's malloc, for one, starts with a dear instruction. */
+static u64 cheapest_start(const struct probe_file *file, const struct entry *entry)
+{
+	if (!entry->size || entry->size > MAX_SEARCHED_SIZE)
+		return entry->address;
+
+	AUTO_FREE u8 *code = allocate(entry->size, 1);
+
+	if (!binary_read(file->binary, entry->address, code, entry->size))
+		return entry->address;
+	return entry->address + stepping_cheap_entry(cursor_over(code, entry->size));
 }
 
 static struct site site_for(const struct allocators *allocators, enum site_role role,
@@ -182,7 +200,7 @@ static void add_at_exits(const struct allocators *allocators, struct site_finder
 	sites_add_at(finder,
 		     site_for(allocators, ROLE_ALLOCATE,
 			      is_one_jump ? AT_TAIL_CALL : AT_INSTRUCTION, entry->signature),
-		     file, entry->address);
+		     file, cheapest_start(file, entry));
 	vector_each(exit, exits)
 		if (!is_one_jump && (!exit->is_tail_call || ends_at_jumps))
 			sites_add_at(finder, site_at_exit(allocators, file, exit), file,
@@ -194,11 +212,12 @@ static void add_with_trampoline(const struct allocators *allocators, struct site
 				struct probe_file *file, const struct entry *entry)
 {
 	struct site returned = site_for(allocators, ROLE_ALLOCATED, AT_TRAMPOLINE, NULL);
+	u64 start = cheapest_start(file, entry);
 
 	returned.kind = SITE_URETPROBE;
 	sites_add_at(finder, site_for(allocators, ROLE_ALLOCATE, AT_TRAMPOLINE, entry->signature),
-		     file, entry->address);
-	sites_add_at(finder, returned, file, entry->address);
+		     file, start);
+	sites_add_at(finder, returned, file, start);
 }
 
 /* Add the sites of one function. Returns false if its returns cannot be probed safely. */
@@ -214,7 +233,7 @@ static bool add_entry(struct allocators *allocators, struct site_finder *finder,
 		if (allocators->follows_frees)
 			sites_add_at(finder,
 				     site_for(allocators, ROLE_FREE, AT_INSTRUCTION, signature),
-				     file, entry->address);
+				     file, cheapest_start(file, entry));
 		return true;
 	}
 
@@ -301,7 +320,8 @@ int allocators_add_named(struct allocators *allocators, struct site_finder *find
 	vector_each(start, &starts) {
 		struct signature signature = { function, { size_argument }, .is_named = true };
 
-		if (!add_entry(allocators, finder, file, &(struct entry){ *start, &signature }))
+		if (!add_entry(allocators, finder, file,
+			       &(struct entry){ .address = *start, .signature = &signature }))
 			err = fail(error, -ENOTSUP,
 				   "the returns of %s cannot be found in its code (on x86-64 that "
 				   "takes libcapstone); count its calls with --probe",
