@@ -111,7 +111,7 @@ redis_throughput_round() {
 }
 
 redis_throughput() {
-	local WINDOW_SECONDS=2 # which holds several of the probes' windows
+	local WINDOW_SECONDS=6 # the probes' windows can be 3 s apart
 
 	start_redis "$WORK"
 	under_steady_load redis_with_sets redis_throughput_round

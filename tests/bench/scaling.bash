@@ -6,14 +6,14 @@ source "$TOP/tests/bench/helpers.bash"
 
 # Each row: the kind of work as crowd.c takes it, its larger count, and the recorder's flags.
 SCALES=(
-	"samples 10000 -F 10000"
-	"stacks 10000 -F 10000"
-	"processes 2000"
-	"threads 5000"
-	"mappings 30000"
+	"samples 50000 -F 10000"
+	"stacks 50000 -F 10000"
+	"processes 10000"
+	"threads 20000"
+	"mappings 60000"
 	"files 3000"
 	"spans 100000 --span p:./crowd:handle --max-overhead 100"
-	"sleepers 5000 --wall --duration 0.3"
+	"sleepers 20000 --wall --duration 0.3"
 )
 
 # scale_run NAME KIND COUNT FLAG...: keeps the recorder's seconds and megabytes as NAME-cpu and NAME-mb.
