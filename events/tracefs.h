@@ -50,7 +50,7 @@ int tracepoint_open_until_exec(u64 id, pid_t tid);
 
 /**
  * Like tracepoint_open(), for the calling thread alone. An event with a BPF program must not be
- * inherited: from Linux 6.10 on, the end of a copy detaches the program from the tracepoint.
+ * inherited: from Linux 6.10 on, the kernel detaches the program when it frees a child's event.
  */
 int tracepoint_open_in_this_thread(u64 id);
 

@@ -201,6 +201,9 @@ static inline __attribute__((always_inline)) void progress_add_cpu_time(struct b
 	thread->in_gaps.cpu_time += ran - in_windows;
 }
 
+_Static_assert(ARENA_BREAKPOINT_COST + TRAP_STEP == ARENA_STEP_COST &&
+		       ARENA_BREAKPOINT_COST + TRAP_RETURN == ARENA_RETURN_COST,
+	       "the costs are indexed by enum trap_kind");
 _Static_assert(sizeof(struct bpf_progress) == 264, "the same for both compilers");
 _Static_assert(sizeof(struct bpf_value) == 16 && sizeof(struct bpf_site) == 208 &&
 		       sizeof(struct bpf_hit) == 48,

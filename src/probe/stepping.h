@@ -8,15 +8,15 @@
  */
 #pragma once
 
-#include "base/cursor.h"
+#include "symbolize/binary.h"
 
 /** Whether the kernel emulates the instruction at @code, which has at least four bytes. */
 bool stepping_is_emulated(const u8 *code);
 
 /**
- * The offset in the function @code of an emulated instruction that can stand for its entry: every
- * call passes it once, with the stack and the first three arguments still as they were. Returns 0
- * if there is none. The function must come from a compiler, since assembly code may be entered in
- * the middle.
+ * The address of an emulated instruction that can stand for the entry of the function of @size
+ * bytes at @start: every call passes it once, with the stack and the first three arguments still as
+ * they were. Returns @start if there is none. The function must come from a compiler, since
+ * assembly code may be entered in the middle.
  */
-size_t stepping_cheap_entry(struct cursor code);
+u64 stepping_cheap_entry(const struct binary *binary, u64 start, u64 size);

@@ -28,7 +28,7 @@ bool stepping_is_emulated(const u8 *code)
 }
 
 /* A function saves its registers before its first branch, and the kernel single-steps that. */
-size_t stepping_cheap_entry(UNUSED struct cursor code)
+u64 stepping_cheap_entry(UNUSED const struct binary *binary, u64 start, UNUSED u64 size)
 {
-	return 0;
+	return start;
 }

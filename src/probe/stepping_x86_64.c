@@ -1,11 +1,17 @@
 #include "src/probe/stepping.h"
 
 #include "base/linux.h"
+#include "base/table.h"
 #include "symbolize/x86_64_decode.h"
 
+// Past these limits, a function is probed at its first byte.
+#define MAX_FUNCTION_SIZE (64 * KIB)
+#define MAX_TARGETS 2048  // of the jumps in it, and in the code that those lead to
+#define MAX_RUN (4 * KIB) // of code outside it, up to where execution cannot fall through
+
 #define FS_PREFIX 0x64		// for a thread-local variable
-#define REX_R 0x4		// adds 8 to the register in the middle of the ModRM byte
-#define REX_B 0x1		// and to the one at its end, or in the opcode
+#define REX_R 0x4		// adds 8 to the reg field of the ModRM byte
+#define REX_B 0x1		// adds 8 to its r/m field, or to the register in the opcode
 #define LAST_SCRATCH_REGISTER 1 // %rax is 0 and %rcx is 1
 
 /*
@@ -38,19 +44,19 @@ static bool keeps_arguments(struct cursor instruction)
 
 	const u8 *at = bytes + (bytes[0] == FS_PREFIX);
 	u8 rex = (*at & 0xf0) == 0x40 ? *at++ : 0;
-	u8 opcode = at[0], modrm = at[1], middle = modrm >> 3 & 7;
+	u8 opcode = at[0], modrm = at[1], reg = modrm >> 3 & 7;
 
 	switch (opcode) {
 	case 0x38 ... 0x3d: // cmp
 	case 0x84 ... 0x85: // test
 		return true;
-	case 0x80 ... 0x83: // arithmetic with a constant, of which the eighth kind is cmp
-		return middle == 7;
+	case 0x80 ... 0x83: // arithmetic with a constant; it is cmp if the reg field is 7
+		return reg == 7;
 	case 0x89: // mov from a register
 		return !(rex & REX_B) && modrm >> 6 == 3 && (modrm & 7) <= LAST_SCRATCH_REGISTER;
 	case 0x8b: // mov to a register
 	case 0x8d: // lea
-		return !(rex & REX_R) && middle <= LAST_SCRATCH_REGISTER;
+		return !(rex & REX_R) && reg <= LAST_SCRATCH_REGISTER;
 	case 0xb8 ... 0xb8 + LAST_SCRATCH_REGISTER: // mov of a constant
 		return !(rex & REX_B);
 	default:
@@ -58,35 +64,88 @@ static bool keeps_arguments(struct cursor instruction)
 	}
 }
 
-/* Whether some jump in @code leads to one of its first @length bytes, other than the very first. */
-static bool jumps_into_start(struct cursor code, size_t length)
+/* The offset of the first push or branch in @code, or 0 if something before it is not harmless. */
+static size_t skip_harmless(struct cursor code)
 {
-	const u8 *start = code.at;
+	for (struct cursor rest = code; cursor_left(&rest) >= 4;) {
+		const u8 *at = rest.at;
+		enum effect effect = x86_64_decode(&rest).effect;
+
+		// Other emulated instructions will not do, because other probes may be on them. A
+		// jump may be a tail call, which has an exit probe, and a no-op may be a USDT
+		// probe.
+		if ((effect == EFFECT_PUSH || effect == EFFECT_BRANCH) && stepping_is_emulated(at))
+			return at - code.at;
+		if (!keeps_arguments(cursor_over(at, rest.at - at)))
+			break;
+	}
+	return 0;
+}
+
+typedef TABLE(u64) address_set;
+
+/*
+ * Add the targets of the jumps in @code, which is at @address. With @stops_early, go only as far as
+ * execution can fall through. Returns whether it stopped for that reason.
+ */
+static bool add_targets(struct cursor code, u64 address, bool stops_early, address_set *targets)
+{
+	const u8 *first = code.at;
 
 	while (cursor_left(&code)) {
 		struct instruction instruction = x86_64_decode(&code);
-		s64 target = code.at - start + instruction.operand;
+		enum effect effect = instruction.effect;
+		u64 target = address + (code.at - first) + instruction.operand;
 
-		if ((instruction.effect == EFFECT_JUMP || instruction.effect == EFFECT_BRANCH) &&
-		    target > 0 && target < (s64)length)
+		if (effect == EFFECT_JUMP || effect == EFFECT_BRANCH)
+			table_intern(&targets->base, &target);
+		if (stops_early && (effect == EFFECT_JUMP || effect == EFFECT_JUMP_INDIRECT ||
+				    effect == EFFECT_RETURN || effect == EFFECT_STOP))
 			return true;
 	}
 	return false;
 }
 
-size_t stepping_cheap_entry(struct cursor code)
+/* Like add_targets(), for the code at @address. Returns false if its end was not found. */
+static bool follow_jump(const struct binary *binary, u64 address, address_set *targets)
 {
-	for (struct cursor rest = code; cursor_left(&rest) >= 4;) {
-		const u8 *at = rest.at;
-		size_t offset = at - code.at;
-		enum effect effect = x86_64_decode(&rest).effect;
+	const GElf_Phdr *segment = binary_code_segment(binary, address);
+	u8 code[MAX_RUN];
+	size_t size = segment ? MIN(MAX_RUN, segment->p_vaddr + segment->p_filesz - address) : 0;
 
-		// Other emulated instructions will not do, because other probes may be on them: a
-		// jump can end a call, and a no-op can be a USDT probe.
-		if ((effect == EFFECT_PUSH || effect == EFFECT_BRANCH) && stepping_is_emulated(at))
-			return offset && !jumps_into_start(code, offset + 1) ? offset : 0;
-		if (!keeps_arguments(cursor_over(at, rest.at - at)))
-			break;
+	return binary_read(binary, address, code, size) &&
+	       add_targets(cursor_over(code, size), address, true, targets);
+}
+
+/*
+ * Whether the function @code at @start may jump back to one of the @skipped bytes after its first.
+ * Jumps out of it are followed, because the compiler moves unlikely blocks elsewhere.
+ */
+static bool may_jump_back(const struct binary *binary, struct cursor code, u64 start,
+			  size_t skipped)
+{
+	AUTO_TABLE address_set targets = { SET_OF(u64) };
+
+	add_targets(code, start, false, &targets);
+	for (u32 i = 0; i < targets.count; i++) {
+		u64 target = targets.rows[i], offset = target - start;
+
+		if (i == MAX_TARGETS || (offset && offset <= skipped))
+			return true;
+		if (offset >= cursor_left(&code) && !follow_jump(binary, target, &targets))
+			return true;
 	}
-	return 0;
+	return false;
+}
+
+u64 stepping_cheap_entry(const struct binary *binary, u64 start, u64 size)
+{
+	if (!size || size > MAX_FUNCTION_SIZE)
+		return start;
+
+	AUTO_FREE u8 *bytes = allocate(size, 1);
+	struct cursor code = cursor_over(bytes, size);
+	size_t skipped = binary_read(binary, start, bytes, size) ? skip_harmless(code) : 0;
+
+	return skipped && !may_jump_back(binary, code, start, skipped) ? start + skipped : start;
 }

@@ -35,13 +35,13 @@ is_estimate_of() {
 
 @test "a probe on an instruction that the kernel has to single-step" {
 	need_x86
-	# A step is dear, so the calls need much work between them. The default limit would then be
+	# A step is slow, so the calls need much work between them. The default limit would then be
 	# reached late or never, and leave too few windows.
 	watch_churn rare 4500 --probe p:churn:work --max-overhead 2
 	is_estimate_of rare_site p:churn:work
 }
 
-@test "probes cost what --max-overhead allows, however dear a trap is" {
+@test "probes cost what --max-overhead allows, however expensive a trap is" {
 	build "$BIN/slowed" slowed.c
 	START_FILE=go start_target slowed 6 >share
 	record_from_start --pid "$pid" --probe p:slowed:tick

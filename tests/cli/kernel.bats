@@ -28,7 +28,7 @@ record_and_make_vmlinux() {
 
 @test "one event in each mode makes two columns" {
 	need_root
-	# Where page faults are dear, they leave too little time in user mode for a sample.
+	# Where page faults are slow, they leave too little time in user mode for a sample.
 	record -e cpu-clock:u,cpu-clock:k sh -c 'shapes faults 0.3; shapes spin 0.05'
 	never '_\[k\]' event:cpu-clock:u
 	share_is 100 100 '_\[k\]$' event:cpu-clock:k

@@ -149,7 +149,7 @@ static double cost_of_call(struct trap_costs *costs, void (*function)(void))
 		double time = (double)(monotonic_now() - start) / CALLS_PER_BATCH;
 
 		costs->yardstick = fmax(time_of_yardstick(costs->arena), 1);
-		// The request stays in place if the BPF program has not run.
+		// ARENA_YARDSTICK still holds YARDSTICK_WANTED if the BPF program has not run.
 		costs->has_failed |= costs->yardstick == YARDSTICK_WANTED;
 		batches[batch] = time / costs->yardstick;
 	}

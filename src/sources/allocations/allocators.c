@@ -8,8 +8,6 @@
 #include "symbolize/exits.h"
 #include "symbolize/go.h"
 
-#define MAX_SEARCHED_SIZE (64 * KIB) // of a function, for a cheaper place than its first byte
-
 /*
  * For each enum allocation_value, the argument that holds it, counted from 1, or 0 for none. A
  * function without a size argument frees.
@@ -61,7 +59,7 @@ static const struct {
 struct entry {
 	u64 address;
 	const struct signature *signature;
-	u64 size; // of its code; 0 for a function that the user named, which may be assembly code
+	u64 size; // of its code
 };
 
 struct survey {
@@ -132,17 +130,12 @@ static void survey_function(void *context, const char *name, const GElf_Sym *sym
 	entry->size = symbol->st_size;
 }
 
-/* Where to probe a call of @entry. jemalloc's malloc, for one, starts with a dear instruction. */
+/* Where to probe a call of @entry. A function that the user has named may be assembly code. */
 static u64 cheapest_start(const struct probe_file *file, const struct entry *entry)
 {
-	if (!entry->size || entry->size > MAX_SEARCHED_SIZE)
-		return entry->address;
-
-	AUTO_FREE u8 *code = allocate(entry->size, 1);
-
-	if (!binary_read(file->binary, entry->address, code, entry->size))
-		return entry->address;
-	return entry->address + stepping_cheap_entry(cursor_over(code, entry->size));
+	return entry->signature->is_named
+		       ? entry->address
+		       : stepping_cheap_entry(file->binary, entry->address, entry->size);
 }
 
 static struct site site_for(const struct allocators *allocators, enum site_role role,
