@@ -42,9 +42,9 @@ is_estimate_of() {
 }
 
 @test "probes cost what --max-overhead allows, however expensive a trap is" {
-	build "$BIN/slowed" slowed.c
-	START_FILE=go start_target slowed 6 >share
-	record_from_start --pid "$pid" --probe p:slowed:tick
+	build "$BIN/ticking" ticking.c
+	START_FILE=go start_target ticking 6 >share
+	record_from_start --pid "$pid" --probe p:ticking:tick
 	wait "$pid"
 	# The limit is a tenth, and a run starts with the credit of half a second.
 	between "$(<share)" 0.05 0.16

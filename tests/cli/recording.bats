@@ -22,8 +22,9 @@ has_samples() {
 
 @test "-t and -c choose the default columns" {
 	record -t family everyone 0.1
-	[[ $(opsample report -l | grep -c '^Processes with a thread ID') == 3 ]]
-	[[ $(opsample report -l -m tid | grep -c '^Processes with a thread group ID') == 2 ]]
+	# A sample from the last moments of an exiting thread has the ID -1.
+	[[ $(opsample report -l | grep -c '^Processes with a thread ID of [1-9]') == 3 ]]
+	[[ $(opsample report -l -m tid | grep -c '^Processes with a thread group ID of [1-9]') == 2 ]]
 	(($(nproc) > 1)) || return 0
 	record -c sh -c 'taskset -c 0 shares 0.1; taskset -c 1 shares 0.1'
 	has 'cpu:0\| +cpu:1\|' opsample report

@@ -1,52 +1,38 @@
 /*
- * slowed SECONDS: calls tick() for that long, and prints the share of that time which it spent in
- * calls that a probe had slowed.
+ * slowed ROUNDS [PARSE WALK]: a fixed amount of work, of which parse() does 60% and walk() 40%. The
+ * last two arguments scale their work, in percent.
  */
-#include <stdbool.h>
-#include <stdio.h>
-#include <time.h>
+#include <stdlib.h>
 
-#include "start_file.h"
+#include "busy.h"
 
-#define CALLS_PER_BATCH 100
-#define MIN_SLOW_BATCH 20e-6 // seconds; far more than a batch takes with no probe
-
-/* It starts with arithmetic, which the kernel has to single-step. */
-__attribute__((noipa)) long tick(long count)
+/* Each step waits for a multiplication, so its time depends little on what else the core runs. */
+static inline __attribute__((always_inline)) void multiply(unsigned long steps)
 {
-	return count * 3 + 1;
+	for (unsigned long value = steps; steps; steps--) {
+		value *= value;
+		__asm__ volatile("" : "+r"(value));
+	}
 }
 
-static double seconds_on(clockid_t clock)
+static OWN_FRAME void parse(unsigned long steps)
 {
-	struct timespec now;
+	multiply(steps);
+}
 
-	clock_gettime(clock, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+static OWN_FRAME void walk(unsigned long steps)
+{
+	multiply(steps);
 }
 
 int main(int argc, char **argv)
 {
-	if (argc < 2)
-		return 2;
-	await_start();
+	unsigned long parsing = argc > 3 ? strtoul(argv[2], NULL, 10) : 100;
+	unsigned long walking = argc > 3 ? strtoul(argv[3], NULL, 10) : 100;
 
-	double length = strtod(argv[1], NULL), end = seconds_on(CLOCK_MONOTONIC) + length;
-	double slowed = 0;
-
-	for (bool was_slow = false; seconds_on(CLOCK_MONOTONIC) < end;) {
-		double start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
-
-		for (long i = 0; i < CALLS_PER_BATCH; i++)
-			tick(i);
-
-		double took = seconds_on(CLOCK_THREAD_CPUTIME_ID) - start;
-		bool is_slow = took > MIN_SLOW_BATCH;
-
-		// A single slow batch has only met an interrupt.
-		slowed += is_slow && was_slow ? took : 0;
-		was_slow = is_slow;
+	for (long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 1; rounds > 0; rounds--) {
+		parse(6000 * parsing);
+		walk(4000 * walking);
 	}
-	printf("%f\n", slowed / length);
 	return 0;
 }
