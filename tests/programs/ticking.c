@@ -4,25 +4,17 @@
  */
 #include <stdbool.h>
 #include <stdio.h>
-#include <time.h>
 
+#include "busy.h"
 #include "start_file.h"
 
 #define CALLS_PER_BATCH 100
 #define MIN_SLOW_BATCH 20e-6 // seconds; far more than a batch takes with no probe
 
 /* It starts with arithmetic, which the kernel has to single-step. */
-__attribute__((noipa)) long tick(long count)
+OWN_FRAME long tick(long count)
 {
 	return count * 3 + 1;
-}
-
-static double seconds_on(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 int main(int argc, char **argv)
@@ -31,16 +23,16 @@ int main(int argc, char **argv)
 		return 2;
 	await_start();
 
-	double length = strtod(argv[1], NULL), end = seconds_on(CLOCK_MONOTONIC) + length;
+	double length = strtod(argv[1], NULL), end = seconds_of(CLOCK_MONOTONIC) + length;
 	double slowed = 0;
 
-	for (bool was_slow = false; seconds_on(CLOCK_MONOTONIC) < end;) {
-		double start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
+	for (bool was_slow = false; seconds_of(CLOCK_MONOTONIC) < end;) {
+		double start = seconds_of(CLOCK_THREAD_CPUTIME_ID);
 
 		for (long i = 0; i < CALLS_PER_BATCH; i++)
 			tick(i);
 
-		double took = seconds_on(CLOCK_THREAD_CPUTIME_ID) - start;
+		double took = seconds_of(CLOCK_THREAD_CPUTIME_ID) - start;
 		bool is_slow = took > MIN_SLOW_BATCH;
 
 		// A single slow batch has only met an interrupt.
