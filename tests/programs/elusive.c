@@ -55,13 +55,20 @@ static void run_thread(void)
 	pthread_join(thread, NULL);
 }
 
+/*
+ * The calls fail, and so touch no map. They are a small part of the work, because a machine may run
+ * BPF programs of its own in every bpf() call, and those do hide some time.
+ */
 static void work_and_nap(void)
 {
 	static union bpf_attr no_map = { .map_fd = -1 };
 
 	FOR_SECONDS(PART_SECONDS / PIECES)
-	for (int i = 0; i < 100; i++)
-		syscall(SYS_bpf, BPF_MAP_UPDATE_ELEM, &no_map, sizeof(no_map));
+	{
+		COUNT_TO(50000);
+		for (int i = 0; i < 10; i++)
+			syscall(SYS_bpf, BPF_MAP_UPDATE_ELEM, &no_map, sizeof(no_map));
+	}
 	usleep(100);
 }
 

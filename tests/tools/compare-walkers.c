@@ -63,7 +63,13 @@ static void compare(struct comparison *comparison, const struct sample *bpf,
 		in_bpf = stacks[in_bpf].caller;
 		in_copy = stacks[in_copy].caller;
 	}
-	if (!in_bpf && !in_copy && bpf->end == copy->end) {
+
+	// Where a page of the stack is being faulted in, the two may give different reasons for a
+	// cut.
+	bool ends_agree = bpf->end == copy->end ||
+			  (bpf->end == STACK_CUT_UNREADABLE && copy->end == STACK_CUT_NO_RULE);
+
+	if (!in_bpf && !in_copy && ends_agree) {
 		comparison->same++;
 	} else if ((!in_copy &&
 		    (copy->end == STACK_CUT_COPY || copy->end == STACK_CUT_UNREADABLE)) ||
