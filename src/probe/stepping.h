@@ -1,7 +1,7 @@
 /*
  * Tells which instructions are cheap places for a uprobe. The kernel emulates a few kinds of probed
- * instruction. It single-steps all others, which takes a second trap: that doubles the cost of a
- * hit, and in some virtual machines makes it ten times as high.
+ * instruction. It single-steps all others, which takes a second trap. In some virtual machines
+ * that one costs ten times as much as the first.
  *
  * stepping_x86_64.c or stepping_arm64.c implements this, for the architecture that opsample is
  * built for.

@@ -27,7 +27,10 @@ bool stepping_is_emulated(const u8 *code)
 	return instruction == 0xd503201f && linux_version() >= LINUX(6, 13, 0);
 }
 
-/* A function saves its registers before its first branch, and the kernel single-steps that. */
+/*
+ * The probe stays at the first instruction. Most functions begin by storing registers on the stack,
+ * which arm64 does not emulate, and after which the stack is no longer as it was at the entry.
+ */
 u64 stepping_cheap_entry(UNUSED const struct binary *binary, u64 start, UNUSED u64 size)
 {
 	return start;

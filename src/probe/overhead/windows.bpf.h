@@ -7,9 +7,12 @@
 
 #include "src/bpf/hit_writer.bpf.h"
 
-// In nanoseconds. A probe in the kernel needs no trap, so its cost is small on any machine.
-#define KERNEL_PROBE_COST 200	// beside that of its BPF program
-#define MAX_PROGRAM_COST 200000 // a program that took longer was preempted
+// The nanoseconds that a hit in the kernel is charged, beside the time of its BPF program. This is
+// an allowance and not a measurement: such a hit does not switch from user space, so it is cheap.
+#define KERNEL_PROBE_COST 200
+
+// The most nanoseconds that one run of a BPF program is charged. A longer run was preempted.
+#define MAX_PROGRAM_COST 200000
 
 #define YARDSTICK_ROUNDS 8
 #define YARDSTICK_INTERVAL 16	 // traps
