@@ -36,8 +36,9 @@ is_estimate_of() {
 @test "a probe on an instruction that the kernel has to single-step" {
 	need_x86
 	# A step is slow, so the calls need much work between them. The default limit would then be
-	# reached late or never, and leave too few windows.
-	watch_churn rare 4500 --probe p:churn:work --max-overhead 2
+	# reached late or never, and leave too few windows. A low limit puts them far apart, so the
+	# run has to be long.
+	watch_churn rare 14000 --probe p:churn:work --max-overhead 2
 	is_estimate_of rare_site p:churn:work
 }
 

@@ -171,7 +171,7 @@ record_tail() {
 
 @test "under --max-overhead whole spans are kept or dropped, the slow ones too, and the report says so" {
 	START_FILE=go start_target tail_server lock 5000 >own
-	record_from_start --pid "$pid" --span p:tail_server:handle --locks --max-overhead 0.4
+	record_from_start --pid "$pid" --span p:tail_server:handle --locks --max-overhead 0.7
 	has 'only the spans that begin in those are kept' cat recorder.log
 	read -r count _ _ never_ended _ < <(span_counts)
 	between "$count" 100 4900
